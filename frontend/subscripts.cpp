@@ -52,13 +52,13 @@ Expr formOf(const Kernel& kernel, ValueId value, int depth = 6) {
   const auto operand = [&](size_t i) { return formOf(kernel, op.operands[i], depth - 1); };
   if (const auto code = kernel.scalarCode(value))
     return decodeInteger(kernel.typeOf(value).element, *code);
-  if (op.kind == OpKind::Size) return op.attributes.size;
+  if (op.kind == OpKind::Size) return op.attributes->size;
   if (depth > 0) {
     if (op.kind == OpKind::Add) return operand(0) + operand(1);
     if (op.kind == OpKind::Sub) return operand(0) - operand(1);
     if (op.kind == OpKind::Mul) return operand(0) * operand(1);
     if (op.kind == OpKind::Convert &&
-        (op.attributes.inserted || kernel.definerOf(op.operands[0]).kind == OpKind::Size))
+        (op.attributes->inserted || kernel.definerOf(op.operands[0]).kind == OpKind::Size))
       return operand(0);
   }
   return Expr::size(fmt::format("%{}", indexOf(value)));

@@ -97,11 +97,11 @@ Tensor collectScales(const Tensor& spread, Element block, int axis) {
 }
 
 std::optional<ValueId> cancelledQuantize(const Kernel& kernel, const Op& op, Numerics numerics) {
-  if (op.kind != OpKind::Quantize || numerics != Numerics::Promote || op.attributes.scale ||
-      !isMx(op.attributes.element))
+  if (op.kind != OpKind::Quantize || numerics != Numerics::Promote || op.attributes->scale ||
+      !isMx(op.attributes->element))
     return std::nullopt;
   const Op& inner = kernel.definerOf(op.operands[0]);
-  const Element middle = inner.attributes.element;
+  const Element middle = inner.attributes->element;
   if (inner.kind != OpKind::Convert || (middle != Element::F32 && middle != Element::BF16) ||
       kernel.typeOf(inner.operands[0]) != kernel.typeOf(op.result()))
     return std::nullopt;

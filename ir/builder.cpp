@@ -7,7 +7,7 @@
 namespace stc {
 
 ValueId Builder::addValue(Type type, OpId definer) {
-  kernel_.values.push_back({std::move(type), definer});
+  kernel_.values.push_back({kernel_.pool->intern(std::move(type)), definer});
   return static_cast<ValueId>(kernel_.values.size() - 1);
 }
 
@@ -22,7 +22,12 @@ std::vector<ValueId> Builder::append(OpKind kind, std::vector<ValueId> operands,
   const auto id = static_cast<OpId>(kernel_.ops.size());
   std::vector<ValueId> results;
   for (Type& type : types) results.push_back(addValue(std::move(type), id));
-  kernel_.ops.push_back({kind, std::move(operands), results, std::move(attributes), location, {}});
+  kernel_.ops.push_back({kind,
+                         std::move(operands),
+                         results,
+                         kernel_.pool->intern(std::move(attributes)),
+                         location,
+                         {}});
   (openLoops_.empty() ? kernel_.body : kernel_.ops[indexOf(openLoops_.back())].body)
       .ops.push_back(id);
   return results;

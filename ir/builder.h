@@ -8,7 +8,7 @@
 namespace stc {
 
 /// Every method throws Error, at `location`, for an ill-typed op. Adding an op invalidates
-/// references into the kernel, those from `typeOf` included.
+/// references to the kernel's ops.
 class Builder {
  public:
   explicit Builder(Kernel& kernel) : kernel_(kernel) {}

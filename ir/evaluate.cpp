@@ -43,7 +43,7 @@ class Evaluation {
              Numerics numerics, const Bindings& sizes)
       : kernel_(kernel),
         op_(op),
-        attributes_(op.attributes),
+        attributes_(*op.attributes),
         operands_(operands),
         numerics_(numerics),
         sizes_(sizes) {}

@@ -98,7 +98,7 @@ Tensor takeAlongAxis(const Tensor& source, const Tensor& indices, int axis) {
 
 Tensor evaluateMovement(const Op& op, std::span<const Tensor* const> operands,
                         const Bindings& sizes) {
-  const Attributes& attributes = op.attributes;
+  const Attributes& attributes = *op.attributes;
   const Tensor& source = *operands[0];
   const Extents shape = extentsOf(attributes.shape, sizes);
   switch (op.kind) {

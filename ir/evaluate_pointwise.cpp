@@ -150,7 +150,7 @@ class Expansion {
       result = *operands_[0];
     } else if (op.kind == Convert) {
       std::ranges::transform(*operands_[0], result.begin(), [&](uint64_t code) {
-        return castCode(from, op.attributes.element, code);
+        return castCode(from, op.attributes->element, code);
       });
     } else {
       compute(op.kind, from, operands_, result);

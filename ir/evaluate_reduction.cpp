@@ -74,7 +74,7 @@ class Reducer {
       case ArgMax:
       case ArgMin: return {eachRun(Element::I32, [&] { return bestIndex(op.kind == ArgMax); })};
       case CumSum: return {cumulativeSums()};
-      case TopK: return topK(op.attributes.shape.back().offset());
+      case TopK: return topK(op.attributes->shape.back().offset());
       default: throw InternalError("not a reduction");
     }
   }
@@ -180,7 +180,7 @@ class Reducer {
 
 std::vector<Tensor> evaluateReduction(const Op& op, const Tensor& operand) {
   const int last = static_cast<int>(operand.shape.size()) - 1;
-  const std::vector<int> axes = op.kind == TopK ? std::vector{last} : op.attributes.axes;
+  const std::vector<int> axes = op.kind == TopK ? std::vector{last} : op.attributes->axes;
   if (operand.element == Element::F32) return Reducer<float>(operand, axes).apply(op);
   return Reducer<int64_t>(operand, axes).apply(op);
 }

@@ -53,8 +53,8 @@ class LastUses {
 }  // namespace
 
 Datum readInput(const Op& input, const Tensors& inputs) {
-  const std::string& name = input.attributes.buffer;
-  const Element element = input.attributes.element;
+  const std::string& name = input.attributes->buffer;
+  const Element element = input.attributes->element;
   if (isBlock(element))
     return {.tensor = inputs.at(name + ".elements"), .scales = inputs.at(name + ".scales")};
   const Tensor& tensor = inputs.at(name);

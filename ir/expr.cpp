@@ -6,6 +6,7 @@
 
 #include "ir/diagnostics.h"
 #include "ir/expr_internal.h"
+#include "ir/hash.h"
 
 namespace stc {
 
@@ -27,11 +28,6 @@ int64_t checked(bool overflowed, const int64_t& result) {
 
 int64_t add(int64_t a, int64_t b) { return checked(__builtin_add_overflow(a, b, &a), a); }
 int64_t multiply(int64_t a, int64_t b) { return checked(__builtin_mul_overflow(a, b, &a), a); }
-
-size_t mix(size_t hash, uint64_t value) {
-  hash = (hash ^ value) * 0x9e3779b97f4a7c15;
-  return hash ^ (hash >> 29);
-}
 
 template <class T>
 int compareValues(const T& a, const T& b) {
@@ -81,8 +77,8 @@ bool operator==(const Expr& a, const Expr& b) {
 }
 
 Expr makeAtom(Atom::Kind kind, const Expr& lhs, const Expr& rhs, std::string name) {
-  size_t hash = mix(static_cast<size_t>(kind) + 1, std::hash<std::string>()(name));
-  if (name.empty()) hash = mix(mix(hash, lhs.hash()), rhs.hash());
+  size_t hash = mixHash(static_cast<size_t>(kind) + 1, std::hash<std::string>()(name));
+  if (name.empty()) hash = mixHash(mixHash(hash, lhs.hash()), rhs.hash());
   const bool hasIndex = kind == Atom::Kind::Index || lhs.hasIndex() || rhs.hasIndex();
   const Range range = rangeOfAtom(kind, lhs, rhs);
   return Expr::of(std::make_shared<const Atom>(
@@ -112,9 +108,9 @@ Expr Expr::sum(std::vector<Term> terms, int64_t offset) {
   if (merged.list.size() > kMaxTerms || merged.list[0].factors.size() > kMaxDegree)
     throw Error("a size expression is too complex");
   for (const Term& term : merged.list) {
-    merged.hash = mix(merged.hash, term.coefficient);
+    merged.hash = mixHash(merged.hash, term.coefficient);
     for (const AtomPtr& factor : term.factors) {
-      merged.hash = mix(merged.hash, factor->hash);
+      merged.hash = mixHash(merged.hash, factor->hash);
       merged.hasIndex |= factor->hasIndex;
     }
   }
@@ -140,7 +136,7 @@ int64_t Expr::knownFactor() const {
 
 bool Expr::hasIndex() const { return terms_ && terms_->hasIndex; }
 
-size_t Expr::hash() const { return mix(terms_ ? terms_->hash : 0, offset_); }
+size_t Expr::hash() const { return mixHash(terms_ ? terms_->hash : 0, offset_); }
 
 Expr operator+(const Expr& a, const Expr& b) {
   const int64_t offset = add(a.offset_, b.offset_);

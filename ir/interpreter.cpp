@@ -29,7 +29,7 @@ class Interpreter : public Execution<Datum> {
     if (op.kind == OpKind::Input)
       results.push_back(readInput(op, inputs_));
     else if (op.kind == OpKind::Output)
-      store(op.attributes.buffer, *operands[0]);
+      store(op.attributes->buffer, *operands[0]);
     else
       results = evaluate(kernel, op, operands, numerics, sizes_);
     return results;

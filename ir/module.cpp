@@ -22,8 +22,8 @@ std::string strideName(const Parameter& buffer, int axis) {
 
 std::optional<uint64_t> Kernel::scalarCode(ValueId id) const {
   const Op& op = definerOf(id);
-  if (op.kind != OpKind::Constant || op.attributes.constant->count() != 1) return std::nullopt;
-  return op.attributes.constant->code(0);
+  if (op.kind != OpKind::Constant || op.attributes->constant->count() != 1) return std::nullopt;
+  return op.attributes->constant->code(0);
 }
 
 std::vector<std::string> Kernel::sizeNames() const {
@@ -52,8 +52,8 @@ std::string_view nameOf(Numerics numerics) {
 }
 
 bool keepsExcessPrecision(const Op& op, Numerics numerics) {
-  if (!op.info().computes() && !op.attributes.inserted) return false;
-  return numerics == Numerics::Promote || op.attributes.fused;
+  if (!op.info().computes() && !op.attributes->inserted) return false;
+  return numerics == Numerics::Promote || op.attributes->fused;
 }
 
 }  // namespace stc

@@ -3,11 +3,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "ir/diagnostics.h"
 #include "ir/ops.h"
+#include "ir/pool.h"
 #include "ir/type.h"
 
 namespace stc {
@@ -19,7 +21,7 @@ inline size_t indexOf(ValueId id) { return static_cast<size_t>(id); }
 inline size_t indexOf(OpId id) { return static_cast<size_t>(id); }
 
 struct Value {
-  Type type;
+  const Type* type = nullptr;
   /// For a region's argument, the op that owns the region.
   OpId definer{};
 };
@@ -35,7 +37,7 @@ struct Op {
   OpKind kind;
   std::vector<ValueId> operands;
   std::vector<ValueId> results;
-  Attributes attributes;
+  const Attributes* attributes = nullptr;
   Location location;
   /// Only `for` has one. Its operands are (begin, end, initial values...), the body's arguments are
   /// (index, carried values...), and the body ends in a `yield` of the next carried values.
@@ -81,9 +83,11 @@ struct Kernel {
 
   std::vector<Op> ops;
   std::vector<Value> values;
+  /// Owns the types and attributes of these. A copy of the kernel shares it.
+  std::shared_ptr<Pool> pool = std::make_shared<Pool>();
 
   const Op& operator[](OpId id) const { return ops[indexOf(id)]; }
-  const Type& typeOf(ValueId id) const { return values[indexOf(id)].type; }
+  const Type& typeOf(ValueId id) const { return *values[indexOf(id)].type; }
   const Op& definerOf(ValueId id) const { return (*this)[values[indexOf(id)].definer]; }
   /// The value of a `constant` of one element, as a code.
   std::optional<uint64_t> scalarCode(ValueId id) const;

@@ -37,7 +37,7 @@ std::string spell(const Parameter& parameter) {
 
 /// All but those that the result's type implies, and those that stand where operands do.
 std::string spellAttributes(const Op& op) {
-  const Attributes& a = op.attributes;
+  const Attributes& a = *op.attributes;
   const auto number = [](int64_t value) { return std::to_string(value); };
   const auto element = [](Element e) { return nameOf(e); };
   std::vector<std::string> entries;
@@ -101,10 +101,10 @@ class KernelPrinter {
 
   std::string operands(const Op& op) const {
     switch (op.kind) {
-      case OpKind::Input: return op.attributes.buffer;
-      case OpKind::Output: return op.attributes.buffer + ", " + names(op.operands);
-      case OpKind::Constant: return spellConstant(*op.attributes.constant);
-      case OpKind::Size: return op.attributes.size.str();
+      case OpKind::Input: return op.attributes->buffer;
+      case OpKind::Output: return op.attributes->buffer + ", " + names(op.operands);
+      case OpKind::Constant: return spellConstant(*op.attributes->constant);
+      case OpKind::Size: return op.attributes->size.str();
       case OpKind::For: return loopHead(op);
       default: return names(op.operands);
     }

@@ -133,7 +133,7 @@ void Rewriter::rewriteRegion(const Region& region) {
 void Rewriter::copy(const Op& op) {
   const std::vector<ValueId> operands = mapped(op.operands);
   if (op.kind != OpKind::For)
-    return map(op.results, builder.append(op.kind, operands, op.attributes));
+    return map(op.results, builder.append(op.kind, operands, *op.attributes));
   map(op.body.arguments,
       builder.beginLoop(operands[0], operands[1], {operands.begin() + 2, operands.end()}));
   rewriteRegion(op.body);

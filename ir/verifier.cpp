@@ -17,7 +17,7 @@ std::string_view strayAttribute(const Op& op) {
     unsigned kinds;
     bool isSet;
   };
-  const Attributes& a = op.attributes;
+  const Attributes& a = *op.attributes;
   for (const Use& use :
        std::initializer_list<Use>{{"element", kElement, a.element != Element::F32},
                                   {"shape", kShape, !a.shape.empty()},
@@ -104,7 +104,7 @@ class Verifier {
   }
 
   void checkBuffer(const Op& op, const Op* loop) {
-    const std::string& name = op.attributes.buffer;
+    const std::string& name = op.attributes->buffer;
     check(!loop, op, "cannot be in a loop");
     const auto found = buffers_.find(name);
     if (found == buffers_.end()) fail(fmt::format("the signature has no buffer '{}'", name));
@@ -120,7 +120,7 @@ class Verifier {
   }
 
   void checkAttributes(const Op& op) const {
-    const Attributes& a = op.attributes;
+    const Attributes& a = *op.attributes;
     if (const std::string_view stray = strayAttribute(op); !stray.empty())
       fail(fmt::format("'{}' has no attribute '{}'", op.info().name, stray));
     checkSizes(a.shape);
@@ -176,7 +176,7 @@ class Verifier {
       for (const ValueId operand : op.operands)
         check(indexOf(operand) < states_.size() && states_[indexOf(operand)] == State::Visible, op,
               "uses a value that is not defined here");
-      const std::vector<Type> types = infer(op.kind, op.operands, op.attributes);
+      const std::vector<Type> types = infer(op.kind, op.operands, *op.attributes);
       check(hasTypes(op.results, types), op, "has results of the wrong types");
       checkAttributes(op);
       if (op.info().attributes & kBuffer) checkBuffer(op, loop);

@@ -18,7 +18,7 @@ CastChains::CastChains(const Kernel& kernel, Numerics numerics)
       hasExcess_(valuesWithExcess(kernel, numerics)),
       origins_(kernel.values.size()) {
   for (const Op& op : kernel.ops)
-    if (op.kind == OpKind::Convert && keepsEveryValue(readAs(startOf(op)), op.attributes))
+    if (op.kind == OpKind::Convert && keepsEveryValue(readAs(startOf(op)), *op.attributes))
       origins_[indexOf(op.result())] = startOf(op);
 }
 
@@ -29,13 +29,14 @@ Element CastChains::readAs(ValueId value) const {
 ValueId CastChains::startOf(const Op& convert) const {
   // `a>b>c` is `a>c` if `a>b` is exact, except that an integer wraps where a float saturates.
   const ValueId middle = convert.operands[0], origin = origins_[indexOf(middle)].value_or(middle);
-  const Element from = readAs(origin), to = convert.attributes.element;
+  const Element from = readAs(origin), to = convert.attributes->element;
   const bool wouldWrap = isInteger(from) && isInteger(to) && !holdsEveryValue(to, from);
   return wouldWrap && isFloat(readAs(middle)) ? middle : origin;
 }
 
 bool CastChains::isRedundant(const Op& convert) const {
-  return isExact(convert) && kernel_.typeOf(startOf(convert)).element == convert.attributes.element;
+  return isExact(convert) &&
+         kernel_.typeOf(startOf(convert)).element == convert.attributes->element;
 }
 
 }  // namespace stc

@@ -1,9 +1,8 @@
 #include "passes/duplicates.h"
 
-#include <algorithm>
-#include <tuple>
 #include <unordered_set>
 
+#include "ir/hash.h"
 #include "ir/rewriter.h"
 
 namespace stc {
@@ -11,37 +10,16 @@ namespace {
 
 struct HashOp {
   size_t operator()(const Op* op) const {
-    const Attributes& a = op->attributes;
-    size_t hash = static_cast<size_t>(op->kind);
-    const auto mix = [&](size_t value) { hash = (hash ^ value) * 0x100000001b3 + (hash >> 32); };
-    for (const ValueId operand : op->operands) mix(indexOf(operand));
-    for (const Expr& dimension : a.shape) mix(dimension.hash());
-    for (const Expr& start : a.starts) mix(start.hash());
-    for (const int64_t step : a.steps) mix(step);
-    for (const int axis : a.axes) mix(axis);
-    mix(static_cast<size_t>(a.element));
-    mix(a.size.hash());
-    mix(std::hash<std::string>()(a.buffer));
-    if (a.constant) {
-      // Many ops can share one large tensor, so only its start is read.
-      const Bytes& bytes = a.constant->bytes;
-      mix(std::hash<std::string_view>()(
-          {reinterpret_cast<const char*>(bytes.data()), std::min<size_t>(bytes.size(), 1 << 14)}));
-    }
+    size_t hash =
+        mixHash(std::hash<const Attributes*>()(op->attributes), static_cast<size_t>(op->kind));
+    for (const ValueId operand : op->operands) hash = mixHash(hash, indexOf(operand));
     return hash;
   }
 };
 
 struct SameOp {
   bool operator()(const Op* a, const Op* b) const {
-    const auto fields = [](const Op* op) {
-      const auto& [element, shape, buffer, constant, size, axes, starts, steps, cast, scale,
-                   formats, inserted, fused, storage] = op->attributes;
-      return std::tie(op->kind, op->operands, element, shape, buffer, size, axes, starts, steps,
-                      cast, scale, formats, inserted, fused, storage);
-    };
-    return fields(a) == fields(b) && (a->attributes.constant == b->attributes.constant ||
-                                      *a->attributes.constant == *b->attributes.constant);
+    return a->kind == b->kind && a->attributes == b->attributes && a->operands == b->operands;
   }
 };
 

@@ -28,7 +28,7 @@ class ConvertEliminator : public Rewriter {
   void rewriteConvert(const Op& op) {
     const ValueId start = mapped(chains_.startOf(op));
     map(op.result(),
-        chains_.isRedundant(op) ? start : builder.create(Convert, {start}, op.attributes));
+        chains_.isRedundant(op) ? start : builder.create(Convert, {start}, *op.attributes));
   }
 
   /// `from_blocks` drops an excess, so only a part that has none can stand for itself.

@@ -43,6 +43,13 @@ bool needsWideOperand(const Kernel& kernel, const Op& op, const std::vector<bool
          (forwarded[indexOf(op.result())] && !holdsEveryValue(Element::F32, from));
 }
 
+/// A quantize that names its rule is never taken for a cast straight back.
+void nameScaleRule(Kernel& kernel, Op& quantize) {
+  Attributes attributes = *quantize.attributes;
+  attributes.scale = attributes.scale.value_or(ScaleRule::Floor);
+  quantize.attributes = kernel.pool->intern(std::move(attributes));
+}
+
 class Forwarder : public Rewriter {
  public:
   Forwarder(const Kernel& kernel, Numerics numerics, std::vector<bool> forwarded)
@@ -80,17 +87,17 @@ class Forwarder : public Rewriter {
     std::vector<ValueId> operands = mapped(op.operands);
     if (needsWideOperand(source, op, forwarded_)) {
       operands[0] = wide(op.operands[0]);
-      if (op.kind == Convert && op.attributes.element == Element::F32)
+      if (op.kind == Convert && op.attributes->element == Element::F32)
         return map(op.result(), operands[0]);
     }
-    map(op.result(), builder.create(op.kind, operands, op.attributes));
+    map(op.result(), builder.create(op.kind, operands, *op.attributes));
     if (Op& cast = target.ops.back();
         cancelledQuantize(target, cast, numerics_) && !cancelledQuantize(source, op, numerics_))
-      cast.attributes.scale = ScaleRule::Floor;
+      nameScaleRule(target, cast);
 
     if (!isForwarded(op.result())) return;
     Excess& excess = excessOf(op.result()) = {operands[0]};
-    if (builder.typeOf(operands[0]).element == Element::F32 && op.attributes.cast == CastOptions())
+    if (builder.typeOf(operands[0]).element == Element::F32 && op.attributes->cast == CastOptions())
       excess.narrowedAt = op.location;
   }
 
@@ -102,7 +109,7 @@ class Forwarder : public Rewriter {
       operands[i] = wide(op.operands[i]);
       if (!excessOf(op.operands[i]).narrowedAt) narrowedAt.reset();
     }
-    excessOf(op.result()) = {builder.create(op.kind, std::move(operands), op.attributes),
+    excessOf(op.result()) = {builder.create(op.kind, std::move(operands), *op.attributes),
                              narrowedAt};
   }
 
@@ -153,7 +160,7 @@ std::optional<Expr> boundOf(const Kernel& kernel, ValueId bound) {
   const Op& cast = kernel.definerOf(bound);
   if (const auto code = kernel.scalarCode(bound)) return decodeInteger(Element::I32, *code);
   if (cast.kind != Convert || kernel.definerOf(cast.operands[0]).kind != Size) return std::nullopt;
-  const Expr& size = kernel.definerOf(cast.operands[0]).attributes.size;
+  const Expr& size = kernel.definerOf(cast.operands[0]).attributes->size;
   const Range range = rangeOf(size);
   return range.low >= INT32_MIN && range.high <= INT32_MAX ? std::optional(size) : std::nullopt;
 }
@@ -202,8 +209,8 @@ Kernel settleCasts(Kernel kernel, Numerics numerics) {
     for (ValueId& operand : op.operands) operand = originals[indexOf(operand)].value_or(operand);
     if (op.kind != Quantize) continue;
     originals[indexOf(op.result())] = cancelledQuantize(kernel, op, numerics);
-    if (formatOf(op.attributes.element).blockScale == Element::F8E8M0FNU)
-      op.attributes.scale = op.attributes.scale.value_or(ScaleRule::Floor);
+    if (formatOf(op.attributes->element).blockScale == Element::F8E8M0FNU)
+      nameScaleRule(kernel, op);
   }
   return forwardExcess(std::move(kernel), numerics);
 }

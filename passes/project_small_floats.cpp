@@ -54,12 +54,12 @@ class Projector : public Rewriter {
       case Convert: return map(op.result(), converted(op));
       case Bitcast:
         // Even to the operand's own type it stays, since it is where a promoted value rounds.
-        if (isStorageFloat(projected(op.attributes.element))) return copy(op);
-        return map(op.result(), operand(op, 0).bitsAs(projected(op.attributes.element)).id());
+        if (isStorageFloat(projected(op.attributes->element))) return copy(op);
+        return map(op.result(), operand(op, 0).bitsAs(projected(op.attributes->element)).id());
       case Quantize: {
         const auto [elements, scales] =
             expandQuantize(decoded(op.operands[0]).to(Element::F32), source.typeOf(op.result()),
-                           op.attributes.scale.value_or(ScaleRule::Floor));
+                           op.attributes->scale.value_or(ScaleRule::Floor));
         return mapParts(op.results, {elements, scales});
       }
       case Elements: return map(op.result(), mapped(op.operands[0]));
@@ -73,7 +73,7 @@ class Projector : public Rewriter {
 
   void rewriteInput(const Op& op) {
     std::vector<ValueId> parts;
-    for (const Parameter& buffer : buffersOf({op.attributes.buffer, source.typeOf(op.result())}))
+    for (const Parameter& buffer : buffersOf({op.attributes->buffer, source.typeOf(op.result())}))
       parts.push_back(builder.create(Input, {},
                                      {.element = projected(buffer.type.element),
                                       .shape = buffer.type.shape,
@@ -83,13 +83,13 @@ class Projector : public Rewriter {
 
   void rewriteOutput(const Op& op) {
     const std::vector<ValueId> parts = partsOf(op.operands);
-    const auto buffers = buffersOf({op.attributes.buffer, source.typeOf(op.operands[0])});
+    const auto buffers = buffersOf({op.attributes->buffer, source.typeOf(op.operands[0])});
     for (size_t i = 0; i < parts.size(); ++i)
       builder.append(Output, {parts[i]}, {.buffer = buffers[i].name});
   }
 
   void rewriteConstant(const Op& op) {
-    const Tensor& tensor = *op.attributes.constant;
+    const Tensor& tensor = *op.attributes->constant;
     if (!isSmallFloat(tensor.element)) return copy(op);
     map(op.result(), builder.constant({projected(tensor.element), tensor.shape, tensor.bytes}));
   }
@@ -103,18 +103,18 @@ class Projector : public Rewriter {
   }
 
   ValueId converted(const Op& op) {
-    const Element to = op.attributes.element;
+    const Element to = op.attributes->element;
     Formula value = decoded(op.operands[0]);
     if (!isSmallFloat(to)) {
       if (to == Element::F32 && value.element() == to) return value.id();
-      return value.apply(Convert, op.attributes).id();
+      return value.apply(Convert, *op.attributes).id();
     }
     if (value.element() == Element::Bool) value = value.to(Element::F32);
-    return value.apply(Encode, {.cast = op.attributes.cast, .formats = {to}}).id();
+    return value.apply(Encode, {.cast = op.attributes->cast, .formats = {to}}).id();
   }
 
   void rewriteMatMul(const Op& op) {
-    if (!op.attributes.formats.empty()) return copy(op);
+    if (!op.attributes->formats.empty()) return copy(op);
     map(op.result(),
         builder.create(MatMul, partsOf(op.operands),
                        {.formats = {elementOf(op.operands[0]), elementOf(op.operands[1])}}));
@@ -138,10 +138,10 @@ class Projector : public Rewriter {
       elements[1] = builder.scalar(projected(format.blockElement), 0);
       scales[1] = builder.scalar(projected(format.blockScale), 0);
     }
-    map(op.result(), builder.create(op.kind, std::move(elements), op.attributes));
+    map(op.result(), builder.create(op.kind, std::move(elements), *op.attributes));
 
     const Shape shape = type.scalesType().shape;
-    Attributes attributes = op.attributes;
+    Attributes attributes = *op.attributes;
     if (op.info().attributes & kShape) attributes.shape = shape;
     if (op.info().attributes & kWindow)
       attributes.starts[type.blockAxis] =

@@ -12,7 +12,7 @@ Kernel promoteStorageTypes(Kernel kernel, Numerics numerics, const std::set<Elem
   };
   kernel = retype(kernel, numerics, {Element::F32, selects, /*keepsMeaning=*/true});
   kernel = forwardExcess(std::move(kernel), numerics);
-  return mergeDuplicates(std::move(kernel), [](const Op& op) { return op.attributes.inserted; });
+  return mergeDuplicates(std::move(kernel), [](const Op& op) { return op.attributes->inserted; });
 }
 
 }  // namespace stc

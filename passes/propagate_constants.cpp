@@ -38,8 +38,8 @@ int64_t bytesOf(const Type& type) {
 int64_t totalOf(const Kernel& kernel, const std::function<int64_t(const Tensor&)>& measure) {
   int64_t total = 0;
   for (const Op& op : kernel.ops)
-    if (op.kind == Constant && op.attributes.constant->count() > 1)
-      total += measure(*op.attributes.constant);
+    if (op.kind == Constant && op.attributes->constant->count() > 1)
+      total += measure(*op.attributes->constant);
   return total;
 }
 
@@ -71,7 +71,7 @@ class Folder : public Rewriter {
     if (op.info().isPointwise() || op.kind == Encode || op.kind == Decode) return true;
     if (op.kind != Convert && op.kind != Bitcast) return false;
     const Element from = source.typeOf(op.operands[0]).element;
-    return op.kind == Convert ? !isBlock(from) : bitsOf(from) == bitsOf(op.attributes.element);
+    return op.kind == Convert ? !isBlock(from) : bitsOf(from) == bitsOf(op.attributes->element);
   }
 
   /// Whether the result is a broadcast of the tensor that the operand is a broadcast of.
@@ -94,7 +94,7 @@ class Folder : public Rewriter {
     const bool whole = std::ranges::all_of(
         op.operands, [&](ValueId id) { return planOf(id)->shape == source.typeOf(id).shape; });
     const bool fixed =
-        staticShape(shape) && staticShape(op.attributes.starts) && op.attributes.size.constant();
+        staticShape(shape) && staticShape(op.attributes->starts) && op.attributes->size.constant();
     return whole && fixed ? std::optional(shape) : std::nullopt;
   }
 

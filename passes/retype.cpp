@@ -46,7 +46,7 @@ class Retyper : public Rewriter {
     }
     if (!written) return copy(op);
 
-    Attributes attributes = op.attributes;
+    Attributes attributes = *op.attributes;
     if (retyping_.keepsMeaning)
       attributes.storage = written;
     else

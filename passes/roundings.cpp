@@ -49,14 +49,14 @@ std::vector<const Op*> readersOf(const Kernel& kernel, bool (*isReader)(const Op
 }
 
 std::string needOf(const Op& reader) {
-  if (reader.kind == Output) return fmt::format("stored to '{}'", reader.attributes.buffer);
+  if (reader.kind == Output) return fmt::format("stored to '{}'", reader.attributes->buffer);
   const std::string_view name = reader.kind == MatMul ? "@" : reader.info().name;
   if (!reader.location) return fmt::format("read by {}", name);
   return fmt::format("read by {} on line {}", name, reader.location.line);
 }
 
 std::string describeValue(const Op& definer) {
-  if (definer.kind == Input) return fmt::format("'{}'", definer.attributes.buffer);
+  if (definer.kind == Input) return fmt::format("'{}'", definer.attributes->buffer);
   return definer.location ? fmt::format("a value of line {}", definer.location.line) : "an operand";
 }
 
@@ -156,11 +156,11 @@ class Survey {
   }
 
   void surveyConvert(const Op& op) {
-    const Element from = chains_.readAs(chains_.startOf(op)), to = op.attributes.element;
+    const Element from = chains_.readAs(chains_.startOf(op)), to = op.attributes->element;
     if (!isFloat(from) && !isBlock(from) && !isFloat(to)) return;
     if (isNarrow(kernel_.definerOf(op.operands[0])) && elementOf(op.operands[0]) == to)
       return add(op, Dropped, to, "the instruction has rounded already");
-    if (op.attributes.inserted) return surveyInserted(op, from);
+    if (op.attributes->inserted) return surveyInserted(op, from);
     if (chains_.isRedundant(op)) return add(op, Dropped, from, "it changes no value");
     if (from == Element::F32 && to == from)
       return add(op, Dropped, from, "the value is still in f32");
@@ -170,13 +170,13 @@ class Survey {
     if (numerics_ == Numerics::Strict && from == Element::F32 && elementOf(op.operands[0]) == to)
       return add(op, Kept, from, "a fused fn rounds at a cast and at its end");
     if (isBlock(from) && to == Element::F32) return add(op, Exact, from, "element * scale");
-    if (!chains_.isExact(op)) return add(op, Kept, from, describeCast(from, op.attributes));
+    if (!chains_.isExact(op)) return add(op, Kept, from, describeCast(from, *op.attributes));
     if (!isFolded(op, op.result())) add(op, Exact, from, "the cast");
   }
 
   /// The compiler's own: of a bare number, between two types that mix, or from promotion.
   void surveyInserted(const Op& op, Element from) {
-    if (chains_.isExact(op) || !isStorageFloat(op.attributes.element))
+    if (chains_.isExact(op) || !isStorageFloat(op.attributes->element))
       return widen(op, op.operands[0]);
     if (!keepsExcessPrecision(op, numerics_)) return add(op, Kept, from, kStrictRounds);
     keepIfRead(op);
@@ -187,8 +187,8 @@ class Survey {
       return add(op, Removed, elementOf(op.operands[0]),
                  "a cast straight back is the value itself");
     widen(op, op.operands[0]);
-    const Format& format = formatOf(op.attributes.element);
-    const auto rule = static_cast<size_t>(op.attributes.scale.value_or(ScaleRule::Floor));
+    const Format& format = formatOf(op.attributes->element);
+    const auto rule = static_cast<size_t>(op.attributes->scale.value_or(ScaleRule::Floor));
     add(op, Kept, Element::F32,
         fmt::format("the cast picks a scale for each {} elements{}", format.blockSize,
                     format.blockScale == Element::F8E8M0FNU

@@ -92,7 +92,7 @@ Values Evaluator::compute(ValueId value, const std::vector<Index>& indices) {
   if (op.kind == OpKind::For)
     return loopValue(kernel.values[indexOf(value)].definer, value, indices);
   ensure(op.kind != OpKind::MatMul, "an epilogue reads only the sums that its thread has");
-  if (op.kind == OpKind::Size) return {scopes.emit(op.attributes.size, emit.getInt64Ty())};
+  if (op.kind == OpKind::Size) return {scopes.emit(op.attributes->size, emit.getInt64Ty())};
   if (op.kind == OpKind::Iota) {
     Values positions;
     for (const Index& index : indices)
@@ -114,14 +114,14 @@ Values Evaluator::pointwise(const Op& op, const std::vector<Index>& indices) {
   const std::vector<Values> operands = operandsOf(decodesToBf16 ? source : op, indices);
   const ValueList scales = operands.size() > 1 ? ValueList(operands[1]) : ValueList();
   if (decodesToBf16)
-    return conversions_.decodeToBf16(source.attributes.formats[0], operands[0], scales,
+    return conversions_.decodeToBf16(source.attributes->formats[0], operands[0], scales,
                                      context.facts[op.operands[0]]);
-  if (op.kind == OpKind::Div && !op.attributes.storage)
+  if (op.kind == OpKind::Div && !op.attributes->storage)
     return arithmetic.divideFloats(operands[0], operands[1],
                                    context.facts.ignoresTiny(op.result()));
 
   const Element from = kernel.typeOf(op.operands[op.kind == OpKind::Where]).element;
-  const Attributes& attributes = op.attributes;
+  const Attributes& attributes = *op.attributes;
   switch (op.kind) {
     case OpKind::Convert:
       return conversions_.convert(from, element, operands[0], context.facts[op.operands[0]]);
@@ -186,7 +186,7 @@ Values Evaluator::move(const Op& op, const std::vector<Index>& indices) {
 
 Values Evaluator::bitcast(const Op& op, const std::vector<Index>& indices) {
   const int from = bitsOf(kernel.typeOf(op.operands[0]).element),
-            to = bitsOf(op.attributes.element);
+            to = bitsOf(op.attributes->element);
   std::vector<Index> wanted;
   std::vector<size_t> starts = {0};
   for (const Index& index : indices) {
@@ -209,14 +209,14 @@ Values Evaluator::bitcast(const Op& op, const std::vector<Index>& indices) {
       bits = emit.CreateTrunc(emit.CreateLShr(all, scopes.emit(shift, all->getType())),
                               emit.getIntNTy(to));
     }
-    elements.push_back(emit.CreateBitCast(bits, emit.typeOf(op.attributes.element)));
+    elements.push_back(emit.CreateBitCast(bits, emit.typeOf(op.attributes->element)));
   }
   return elements;
 }
 
 std::vector<Evaluator::Position> Evaluator::positionsOf(const Op& op,
                                                         const std::vector<Index>& indices) {
-  const Expr extent = kernel.typeOf(op.operands[0]).shape[op.attributes.axis()];
+  const Expr extent = kernel.typeOf(op.operands[0]).shape[op.attributes->axis()];
   std::vector<Index> sources;
   for (const Index& index : indices) sources.push_back(indicesIndex(kernel, op, index));
   const Values found = evaluate(op.operands[1], sources);

@@ -120,7 +120,7 @@ class Reducer {
   /// The addends, or the two factors of each where the multiply may fuse into the sum.
   std::vector<Values> termsOf(const Columns& columns) {
     const Op& op = evaluator_.kernel.definerOf(operand_);
-    if (op.kind != Mul || !op.attributes.storage ||
+    if (op.kind != Mul || !op.attributes->storage ||
         evaluator_.context.schedule.inMemory.contains(operand_))
       return {evaluator_.evaluate(operand_, columns.indices)};
     return evaluator_.operandsOf(op, columns.indices);

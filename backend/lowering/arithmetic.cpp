@@ -107,18 +107,18 @@ class ArithmeticLowering : public Rewriter {
     std::vector<Formula> operands;
     for (size_t i = 0; i < op.operands.size(); ++i) operands.push_back(operand(op, i));
     if (const auto lowered = lower(op, operands)) return map(op.result(), lowered->id());
-    Attributes attributes = op.attributes;
+    Attributes attributes = *op.attributes;
     if (!mayApproximate(op)) attributes.storage.reset();
     map(op.result(), builder.create(op.kind, mapped(op.operands), attributes));
   }
 
   bool mayApproximate(const Op& op) const {
-    return numerics_ == Numerics::Promote && op.attributes.storage;
+    return numerics_ == Numerics::Promote && op.attributes->storage;
   }
 
   bool mustRoundOnce(const Op& op) const {
-    return op.kind == Fma && numerics_ == Numerics::Strict && op.attributes.storage &&
-           !op.attributes.fused;
+    return op.kind == Fma && numerics_ == Numerics::Strict && op.attributes->storage &&
+           !op.attributes->fused;
   }
 
   std::optional<Formula> lower(const Op& op, const std::vector<Formula>& operands) {
@@ -134,7 +134,8 @@ class ArithmeticLowering : public Rewriter {
     }
     if (mayApproximate(op)) {
       if (op.kind == Add || op.kind == Sub) return fuseProduct(op, operands);
-      if (const auto result = Approximator(facts_, *op.attributes.storage).apply(op.kind, operands))
+      if (const auto result =
+              Approximator(facts_, *op.attributes->storage).apply(op.kind, operands))
         return result;
     }
     if (op.info().opClass == OpClass::Math) return expandMath(op.kind, operands);
@@ -180,7 +181,7 @@ class ArithmeticLowering : public Rewriter {
   /// f32 has more than twice the precision of either 16-bit type, so rounding one operation's f32
   /// result again is the same as rounding it once.
   std::optional<Formula> computeNarrow(const Op& convert) {
-    const Element narrow = convert.attributes.element;
+    const Element narrow = convert.attributes->element;
     const ValueId wide = convert.operands[0];
     const Op& op = source.definerOf(wide);
     if (!isNative(op, narrow) || source.typeOf(wide).element != Element::F32 ||
@@ -200,13 +201,14 @@ class ArithmeticLowering : public Rewriter {
   /// as well where it propagates NaN.
   std::optional<Formula> largestMagnitude(const Op& op) {
     const Op& bits = source.definerOf(op.operands[0]);
-    if (!chip_.has(kNanMinMax) || bits.kind != Bitcast || bits.attributes.element != Element::U32 ||
+    if (!chip_.has(kNanMinMax) || bits.kind != Bitcast ||
+        bits.attributes->element != Element::U32 ||
         source.definerOf(bits.operands[0]).kind != Abs ||
         source.typeOf(bits.operands[0]).element != Element::F32 ||
         !source.typeOf(op.operands[0]).shape.back().constant() ||
         facts_[mapped(bits.operands[0])].low < 0)
       return std::nullopt;
-    return absolute(operand(bits, 0).apply(Max, op.attributes)).bitsAs(Element::U32);
+    return absolute(operand(bits, 0).apply(Max, *op.attributes)).bitsAs(Element::U32);
   }
 
   Numerics numerics_;

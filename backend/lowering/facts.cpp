@@ -93,8 +93,8 @@ bool FactTable::ignoresTiny(ValueId value) {
   for (const Op& op : std::views::reverse(kernel_.ops)) {
     const bool roundsToZero =
         op.kind == Encode
-            ? op.operands.size() == 1 && op.attributes.formats[0] != Element::F8E8M0FNU
-            : op.kind == Convert && op.attributes.element == Element::F16;
+            ? op.operands.size() == 1 && op.attributes->formats[0] != Element::F8E8M0FNU
+            : op.kind == Convert && op.attributes->element == Element::F16;
     const bool onlyMoves = op.info().opClass == OpClass::Movement || op.kind == Where;
     if (roundsToZero || (onlyMoves && ignoresTiny_[indexOf(op.result())])) continue;
     for (const ValueId operand : op.operands) ignoresTiny_[indexOf(operand)] = false;
@@ -117,7 +117,7 @@ Facts FactTable::derive(ValueId value) const {
     return isFloat(from) ? facts : loosened(facts);
   }
   if (op.kind == Decode) {
-    const Format& format = formatOf(op.attributes.formats[0]);
+    const Format& format = formatOf(op.attributes->formats[0]);
     if (op.operands.size() == 1) return ofType(format.element);
     // A scale can push the lowest bit under bf16's subnormals only in the 8-bit formats.
     return {.isExactInBf16 = format.bits < 8};
@@ -139,7 +139,7 @@ Facts FactTable::derive(ValueId value) const {
 Facts FactTable::arithmetic(const Op& op) const {
   const Facts a = operand(op, 0), b = operand(op, op.operands.size() > 1);
   const bool isSquare = op.operands.size() > 1 && op.operands[0] == op.operands[1];
-  const bool flushes = op.attributes.storage.has_value();
+  const bool flushes = op.attributes->storage.has_value();
   Facts facts = either(a, b);
   switch (op.kind) {
     case Add: return sum(a, b);

@@ -17,7 +17,7 @@ class MovementLowering : public Rewriter {
   void rewrite(const Op& op) override {
     if (op.kind == For || op.kind == Output) return copy(op);
     const std::vector<ValueId> operands = mapped(op.operands);
-    const Attributes& attributes = op.attributes;
+    const Attributes& attributes = *op.attributes;
     const bool hasUnitSteps =
         std::ranges::all_of(attributes.steps, [](int64_t step) { return step == 1; });
     if (op.kind == Input && isInOut(attributes.buffer))
@@ -58,12 +58,12 @@ class MovementLowering : public Rewriter {
     const Op& op = source.definerOf(old);
     if (depth == kDeepest || uses_[indexOf(old)] > 1 ||
         (op.kind != Reshape && op.kind != Transpose && op.kind != Concat))
-      return builder.create(cast.kind, {mapped(old)}, cast.attributes);
+      return builder.create(cast.kind, {mapped(old)}, *cast.attributes);
     std::vector<ValueId> operands;
     for (const ValueId operand : op.operands)
       operands.push_back(castBeforeMoving(cast, operand, depth + 1));
-    return op.kind == Concat ? concat(operands, op.attributes.axis())
-                             : builder.create(op.kind, operands, op.attributes);
+    return op.kind == Concat ? concat(operands, op.attributes->axis())
+                             : builder.create(op.kind, operands, *op.attributes);
   }
 
   ValueId zeros(const Type& type) {
@@ -92,7 +92,7 @@ class MovementLowering : public Rewriter {
     for (bool narrowed = true; narrowed && target.definerOf(value).kind == Concat;) {
       narrowed = false;
       const Op& op = target.definerOf(value);
-      const int axis = op.attributes.axis();
+      const int axis = op.attributes->axis();
       Expr start = starts[axis];
       for (const ValueId part : op.operands) {
         const Expr& length = builder.typeOf(part).shape[axis];

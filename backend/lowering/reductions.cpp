@@ -110,7 +110,7 @@ class ReductionLowering : public Rewriter {
     if (op.kind == TopK) return lowerTopK(op);
 
     const Shape& shape = source.typeOf(op.operands[0]).shape;
-    const std::vector<int>& axes = op.attributes.axes;
+    const std::vector<int>& axes = op.attributes->axes;
     std::vector<int> order;
     Shape rowsShape;
     Direction direction = axes.size() == shape.size() ? Direction::Whole : Direction::Rows;
@@ -150,7 +150,7 @@ class ReductionLowering : public Rewriter {
   void lowerTopK(const Op& op) {
     const Formula rows = operand(op, 0);
     const Formula indices = indicesOfLargest(
-        rows, op.attributes.shape.back().offset(),
+        rows, op.attributes->shape.back().offset(),
         [](OpKind kind, Formula value) { return reduce(kind, value, Direction::Rows); });
     map(op.results[0], builder.create(TakeAlongAxis, {rows.id(), indices.id()},
                                       {.axes = {rows.type().rank() - 1}}));
@@ -170,7 +170,7 @@ class ReductionLowering : public Rewriter {
     };
     const Formula codes = summedLast(operand(op, position++));
     const Element format =
-        op.attributes.formats.empty() ? codes.element() : op.attributes.formats[side];
+        op.attributes->formats.empty() ? codes.element() : op.attributes->formats[side];
     if (isSmallFloat(format)) return decode(codes, format);
     if (!isBlock(format)) return codes.to(source.typeOf(op.result()).element);
     const Format& block = formatOf(format);
@@ -222,7 +222,7 @@ Formula launchBoundary(Formula value) {
 }
 
 bool isLaunchBoundary(const Kernel& kernel, const Op& op) {
-  return op.kind == Broadcast && op.attributes.shape == kernel.typeOf(op.operands[0]).shape;
+  return op.kind == Broadcast && op.attributes->shape == kernel.typeOf(op.operands[0]).shape;
 }
 
 }  // namespace stc

@@ -33,10 +33,12 @@ class Rescaler : public Rewriter {
   }
 
   void rewrite(const Op& op) override {
+    Attributes attributes = *op.attributes;
+    rescale(attributes.shape);
+    rescale(attributes.starts);
+    rescale({&attributes.size, 1});
     Op changed = op;
-    rescale(changed.attributes.shape);
-    rescale(changed.attributes.starts);
-    rescale({&changed.attributes.size, 1});
+    changed.attributes = &attributes;
     copy(changed);
   }
 
@@ -88,9 +90,9 @@ bool isFlat(const Kernel& kernel) {
   kernel.walk([&](const Op& op) {
     flat &= op.info().opClass != OpClass::Reduction && op.info().opClass != OpClass::Movement &&
             op.kind != OpKind::MatMul;
-    if (op.kind != OpKind::Input || op.attributes.shape.empty()) return;
-    flat &= op.attributes.shape == common.value_or(op.attributes.shape);
-    common = op.attributes.shape;
+    if (op.kind != OpKind::Input || op.attributes->shape.empty()) return;
+    flat &= op.attributes->shape == common.value_or(op.attributes->shape);
+    common = op.attributes->shape;
   });
   return flat;
 }

@@ -19,7 +19,7 @@ std::array<Factor, 2> factorsOf(const Kernel& kernel, const Op& product) {
   auto operand = product.operands.begin();
   for (const Side side : {kLeft, kRight}) {
     const ValueId codes = *operand++;
-    const std::vector<Element>& formats = product.attributes.formats;
+    const std::vector<Element>& formats = product.attributes->formats;
     factors[side] = {side, formats.empty() ? kernel.typeOf(codes).element : formats[side], codes};
     if (isBlock(factors[side].format)) factors[side].scales = *operand++;
   }

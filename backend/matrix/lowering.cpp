@@ -22,7 +22,7 @@ class BatchFolder : public Rewriter {
       return;
     }
     if (op.kind != OpKind::MatMul || !sharesRightSide(source, op)) return copy(op);
-    const ValueId product = builder.create(op.kind, asMatrices(op.operands), op.attributes);
+    const ValueId product = builder.create(op.kind, asMatrices(op.operands), *op.attributes);
     map(op.result(), builder.reshape(product, source.typeOf(op.result()).shape));
   }
 

@@ -20,7 +20,7 @@ std::vector<Read> reachable(std::vector<Read> reads) {
 
 std::vector<Read> concatReads(const Kernel& kernel, const Op& op, const Index& index,
                               IndexSpace& space) {
-  const int axis = op.attributes.axis();
+  const int axis = op.attributes->axis();
   std::vector<Read> reads;
   Expr start = 0;
   for (const ValueId operand : op.operands) {
@@ -37,8 +37,8 @@ std::vector<Read> updateReads(const Kernel& kernel, const Op& op, const Index& i
                               IndexSpace& space) {
   Read patch{op.operands[1]};
   for (size_t axis = 0; axis < index.size(); ++axis) {
-    const int64_t step = op.attributes.steps[axis];
-    const Expr distance = (index[axis] - op.attributes.starts[axis]) * (step < 0 ? -1 : 1);
+    const int64_t step = op.attributes->steps[axis];
+    const Expr distance = (index[axis] - op.attributes->starts[axis]) * (step < 0 ? -1 : 1);
     const auto [position, inside] =
         space.clamp(floorDiv(distance, std::abs(step)), kernel.typeOf(patch.value).shape[axis],
                     /*mayBeEmpty=*/true);
@@ -53,7 +53,7 @@ std::vector<Read> updateReads(const Kernel& kernel, const Op& op, const Index& i
 std::vector<Read> bitcastReads(const Kernel& kernel, const Op& op, const Index& index,
                                IndexSpace& space) {
   const Type& type = kernel.typeOf(op.operands[0]);
-  const int from = bitsOf(type.element), to = bitsOf(op.attributes.element);
+  const int from = bitsOf(type.element), to = bitsOf(op.attributes->element);
   if (from == to) return {{op.operands[0], index}};
   const Expr bit = index.back() * to;
   const auto shift = floorMod(bit, from).constant();
@@ -72,7 +72,7 @@ std::vector<Read> bitcastReads(const Kernel& kernel, const Op& op, const Index& 
 
 std::vector<Read> readsOf(const Kernel& kernel, const Op& op, const Index& index,
                           IndexSpace& space) {
-  const Attributes& attributes = op.attributes;
+  const Attributes& attributes = *op.attributes;
   Index source(index.size());
   switch (op.kind) {
     case OpKind::Concat: return concatReads(kernel, op, index, space);
@@ -102,12 +102,12 @@ std::vector<Read> readsOf(const Kernel& kernel, const Op& op, const Index& index
 Index indicesIndex(const Kernel& kernel, const Op& op, const Index& index) {
   const Shape& shape = kernel.typeOf(op.operands[1]).shape;
   if (op.kind == OpKind::TakeAlongAxis) return broadcastIndex(index, shape);
-  const auto first = index.begin() + op.attributes.axis();
+  const auto first = index.begin() + op.attributes->axis();
   return {first, first + shape.size()};
 }
 
 Index gatheredIndex(const Kernel& kernel, const Op& op, const Index& index, const Expr& position) {
-  const int axis = op.attributes.axis();
+  const int axis = op.attributes->axis();
   Index table = index;
   if (op.kind == OpKind::TakeAlongAxis) {
     table = broadcastIndex(index, kernel.typeOf(op.operands[0]).shape);
@@ -121,15 +121,15 @@ Index gatheredIndex(const Kernel& kernel, const Op& op, const Index& index, cons
 
 Index movedIndex(const Kernel& kernel, const Op& op, size_t operand, const Index& index) {
   if (op.kind == OpKind::Reshape)
-    return reshapeIndex(index, kernel.typeOf(op.operands[0]).shape, op.attributes.shape);
+    return reshapeIndex(index, kernel.typeOf(op.operands[0]).shape, op.attributes->shape);
   Index moved = index;
   if (op.kind == OpKind::Transpose) {
     for (size_t axis = 0; axis < index.size(); ++axis)
-      moved[axis] = index[op.attributes.axes[axis]];
+      moved[axis] = index[op.attributes->axes[axis]];
     return moved;
   }
   ensure(op.kind == OpKind::Concat, "only these three movements become store addresses");
-  const int axis = op.attributes.axis();
+  const int axis = op.attributes->axis();
   for (size_t i = 0; i < operand; ++i)
     moved[axis] = moved[axis] + kernel.typeOf(op.operands[i]).shape[axis];
   return moved;

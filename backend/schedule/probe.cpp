@@ -117,7 +117,7 @@ void Probe::visitProduct(const Op& op, const Index& index) {
 Expr Probe::visitIndices(const Op& op, const Index& index) {
   Index source = indicesIndex(kernel_, op, index);
   visit(op.operands[1], source);
-  const Expr& extent = kernel_.typeOf(op.operands[0]).shape[op.attributes.axis()];
+  const Expr& extent = kernel_.typeOf(op.operands[0]).shape[op.attributes->axis()];
   if (const auto known = closedForm(kernel_, op.operands[1], source))
     return space_.clamp(*known, extent, /*mayBeEmpty=*/true).position;
   return space_.gathered(extent, std::move(source));

@@ -32,7 +32,7 @@ void TaskPlanner::addBuffers(const std::map<std::string, Expr>& strides) {
   }
   kernel_.walk([&](const Op& op) {
     if (op.kind == OpKind::Input)
-      schedule_.inMemory[op.result()] = parameters_.at(op.attributes.buffer);
+      schedule_.inMemory[op.result()] = parameters_.at(op.attributes->buffer);
     if (op.kind != OpKind::Constant || kernel_.scalarCode(op.result())) return;
     const Type& type = kernel_.typeOf(op.result());
     schedule_.inMemory[op.result()] = addBuffer({Buffer::Kind::Constant,
@@ -40,7 +40,7 @@ void TaskPlanner::addBuffers(const std::map<std::string, Expr>& strides) {
                                                  type.shape,
                                                  bitsOf(type.element),
                                                  {},
-                                                 op.attributes.constant});
+                                                 op.attributes->constant});
   });
 }
 
@@ -170,7 +170,7 @@ void TaskPlanner::planOnce() {
   planned_.clear();
   for (const OpId id : kernel_.body.ops) {
     if (kernel_[id].kind != OpKind::Output) continue;
-    const size_t buffer = parameters_.at(kernel_[id].attributes.buffer);
+    const size_t buffer = parameters_.at(kernel_[id].attributes->buffer);
     const bool isInOut = schedule_.buffers[buffer].kind == Buffer::Kind::InOut;
     addTask(id,
             {.phases = planStores(kernel_[id].operands[0], buffer, false), .comesLast = isInOut});

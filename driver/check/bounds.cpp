@@ -41,7 +41,7 @@ class Bounder : public Execution<Bounded> {
   std::vector<Bounded> apply(const Op& op, std::span<const Bounded* const> operands) override {
     std::vector<Bounded> results;
     if (op.kind == OpKind::Output) {
-      store(op.attributes.buffer, *operands[0]);
+      store(op.attributes->buffer, *operands[0]);
       return results;
     }
     std::vector<const Datum*> references;
@@ -132,7 +132,7 @@ bool Step::operandsAreExact() const { return std::ranges::all_of(operands, &Boun
 
 Interval Step::stored(const Interval& values) const {
   return castInterval(castInterval(values, Element::F32), results[0].reference.precise().element,
-                      op.attributes.cast);
+                      op.attributes->cast);
 }
 
 std::map<std::string, Bounded> boundResults(const Kernel& kernel, Numerics numerics,

@@ -43,13 +43,13 @@ void convert(const Step& step) {
   if (source.isExact()) return;
 
   result.intervals = tabulate(reference, [&](int64_t i) {
-    if (step.op.attributes.inserted && isFloat(from.element) && to == Element::F32)
+    if (step.op.attributes->inserted && isFloat(from.element) && to == Element::F32)
       return source.fusable(i);
     Interval values = source.precise(i);
     if (scales) values = applyInF64(Mul, values, source.scale(scales->next()));
     if (values.isPoint()) return Interval::of(reference.value(i));
     if (isInteger(from.element) && isInteger(to)) return wrapped(values, to);
-    return castInterval(values, to, step.op.attributes.cast);
+    return castInterval(values, to, step.op.attributes->cast);
   });
 }
 
@@ -84,7 +84,7 @@ void bitcast(const Step& step) {
 void codec(const Step& step) {
   const Bounded& source = *step.operands[0];
   const Tensor& reference = step.results[0].reference.tensor;
-  const Element format = step.op.attributes.formats[0];
+  const Element format = step.op.attributes->formats[0];
   Positions sources = Positions::broadcasting(source.reference.tensor.shape, reference.shape);
   Positions scales =
       Positions::broadcasting(step.operands.back()->reference.tensor.shape, reference.shape);
@@ -102,7 +102,7 @@ void codec(const Step& step) {
     if (scale.hasNumbers() &&
         (!values.isPoint() || !scale.isPoint() || std::isnan(decode(format, reference.code(i)))))
       codes.add(codesOf(
-          castInterval(applyInF64(Div, values, scale), format, step.op.attributes.cast), format));
+          castInterval(applyInF64(Div, values, scale), format, step.op.attributes->cast), format));
     return codes;
   });
 }
@@ -111,7 +111,7 @@ void codec(const Step& step) {
 void quantizeBlock(const Step& step, int64_t index) {
   const Bounded& source = *step.operands[0];
   Bounded& result = step.results[0];
-  const Element block = step.op.attributes.element;
+  const Element block = step.op.attributes->element;
   const Format& format = formatOf(block);
   const int64_t first = index * format.blockSize, end = first + format.blockSize;
   Interval largest = Interval::of(0);
@@ -119,7 +119,7 @@ void quantizeBlock(const Step& step, int64_t index) {
     largest = applyInF64(Maximum, largest, applyInF64(Abs, std::array{source.precise(i)}));
 
   // The elements shrink as the scale grows, so the ends decide; but a scale of 0 stands apart.
-  const ScaleRule rule = step.op.attributes.scale.value_or(ScaleRule::Floor);
+  const ScaleRule rule = step.op.attributes->scale.value_or(ScaleRule::Floor);
   std::vector<uint64_t> scales;
   if (largest.nan || std::isinf(largest.high)) scales.push_back(nanCode(format.blockScale));
   if (std::isfinite(largest.low)) {
@@ -141,7 +141,7 @@ void quantizeBlock(const Step& step, int64_t index) {
 void quantize(const Step& step) {
   Bounded& result = step.results[0];
   const Tensor &elements = result.reference.tensor, &scales = *result.reference.scales;
-  const int size = formatOf(step.op.attributes.element).blockSize;
+  const int size = formatOf(step.op.attributes->element).blockSize;
   result.unrounded = tabulate(elements, [&](int64_t i) {
     const double scale = scales.value(i / size);
     return scale > 0 ? saturated(step.operands[0]->inF64(i) / scale, elements.element) : 0;

@@ -17,7 +17,7 @@ constexpr int64_t kFp8Terms = 128;
 /// The magnitude under which an element may count as 0: the least normal one of the 16-bit float
 /// in which a chip that flushes multiplies.
 double flushedBelow(const Step& step) {
-  std::vector<Element> formats = step.op.attributes.formats;
+  std::vector<Element> formats = step.op.attributes->formats;
   if (formats.empty()) formats = {step.operandType(0).element, step.operandType(1).element};
   const auto has = [&](Element format) { return std::ranges::count(formats, format) > 0; };
   if (!step.flushesFactors || has(Element::F32)) return 0;
@@ -31,8 +31,8 @@ class Side {
  public:
   /// The side starts at the operand `position`, which moves past it.
   Side(const Step& step, int side, size_t& position)
-      : projected_(!step.op.attributes.formats.empty()),
-        element_(projected_ ? step.op.attributes.formats[side]
+      : projected_(!step.op.attributes->formats.empty()),
+        element_(projected_ ? step.op.attributes->formats[side]
                             : step.operandType(position).element),
         values_(*step.operands[position++]),
         scales_(projected_ && isBlock(element_) ? *step.operands[position++] : values_),

@@ -105,7 +105,7 @@ class Movement {
   }
 
   int64_t extent() const {
-    return step_.operands[0]->reference.tensor.shape[step_.op.attributes.axis()];
+    return step_.operands[0]->reference.tensor.shape[step_.op.attributes->axis()];
   }
 
   /// The first and the last value of an index, where -1 and the extent stand for all beyond them.
@@ -161,7 +161,7 @@ class Movement {
   void scatter(Part part) {
     const Bounded &destination = *step_.operands[0], &values = *step_.operands[2];
     const Extents& shape = part.tensor(destination.reference).shape;
-    const int axis = step_.op.attributes.axis();
+    const int axis = step_.op.attributes->axis();
     const int64_t outer = productOf(std::span(shape).first(axis));
     const int64_t inner = productOf(std::span(shape).subspan(axis + 1));
     const int64_t count = indices_->reference.tensor.count();

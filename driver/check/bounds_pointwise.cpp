@@ -41,7 +41,7 @@ struct Tolerance {
 
 bool isPromoted(const Step& step) {
   return step.numerics == Numerics::Promote &&
-         (step.op.attributes.storage ||
+         (step.op.attributes->storage ||
           isStorageFloat(step.operandType(step.operands.size() - 1).element));
 }
 

@@ -61,7 +61,7 @@ class Reduction {
     const int64_t count = productOf(shape), results = result_.reference.tensor.count();
     if (count == 0 || results == 0) return;
     const std::vector<int> axes =
-        kind_ == TopK ? std::vector{static_cast<int>(shape.size()) - 1} : step_.op.attributes.axes;
+        kind_ == TopK ? std::vector{static_cast<int>(shape.size()) - 1} : step_.op.attributes->axes;
     int64_t length = 1;
     for (const int axis : axes) length *= shape[axis];
     if (uncertain_)

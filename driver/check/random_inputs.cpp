@@ -38,11 +38,11 @@ std::map<std::string, Use> findUses(const Kernel& kernel, const Bindings& sizes)
     if (op.kind == Gather || op.kind == TakeAlongAxis || op.kind == Scatter)
       require(op.operands[1],
               {static_cast<double>(
-                  kernel.typeOf(op.operands[0]).shape[op.attributes.axis()].evaluate(sizes))});
+                  kernel.typeOf(op.operands[0]).shape[op.attributes->axis()].evaluate(sizes))});
     if (op.results.size() != 1) continue;
 
     Use use = uses[indexOf(op.result())];
-    if (op.kind == Input && std::isfinite(use.limit)) byBuffer[op.attributes.buffer] = use;
+    if (op.kind == Input && std::isfinite(use.limit)) byBuffer[op.attributes->buffer] = use;
     // `slot // 16` and `slot % 16` index a paged cache: only the first limits the slot.
     if (op.kind == Mod || (!use.isLoopBound && !isInteger(kernel.typeOf(op.result()).element)))
       continue;

@@ -59,11 +59,13 @@ TEST_CASE_FIXTURE(Fixture, "the verifier names each fault") {
     expected = "'input' defines a value that belongs to another op";
   }
   SUBCASE("a result of the wrong type") {
-    kernel.values[indexOf(add.result())].type.shape = {5};
+    kernel.values[indexOf(add.result())].type = kernel.pool->intern(Type{Element::F32, {5}});
     expected = "'for' must yield the types that it carries";
   }
   SUBCASE("a type that the attributes do not give") {
-    input.attributes.element = Element::F16;
+    Attributes attributes = *input.attributes;
+    attributes.element = Element::F16;
+    input.attributes = kernel.pool->intern(attributes);
     expected = "'input' has results of the wrong types";
   }
   SUBCASE("a loop with no yield") {
@@ -75,7 +77,7 @@ TEST_CASE_FIXTURE(Fixture, "the verifier names each fault") {
     expected = "'for' must yield the types that it carries";
   }
   SUBCASE("an attribute that the op does not have") {
-    add.attributes.inserted = true;
+    add.attributes = kernel.pool->intern(Attributes{.inserted = true});
     expected = "'add' has no attribute 'inserted'";
   }
   SUBCASE("a small float after projection") {
