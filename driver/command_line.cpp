@@ -10,6 +10,7 @@
 
 #include "driver/commands.h"
 #include "driver/files.h"
+#include "ir/wording.h"
 #include "passes/pipeline.h"
 
 namespace stc {

@@ -10,6 +10,7 @@
 #include "backend/dispatch.h"
 #include "driver/program.h"
 #include "driver/tensor_import.h"
+#include "ir/wording.h"
 
 namespace stc {
 namespace {

@@ -13,6 +13,7 @@
 
 #include "driver/tensor_import.h"
 #include "ir/limits.h"
+#include "ir/wording.h"
 
 namespace stc {
 namespace {

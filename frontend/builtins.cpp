@@ -129,8 +129,8 @@ const std::map<std::string_view, Object>& predefinedNames() {
         {"nan", {double{NAN}}}, {"None", {None{}}}, {"fp8", {Element::F8E4M3FN}}};
     for (const Format& format : allFormats())
       if (format.element != Element::U6) table[format.name] = {format.element};
-    for (const auto words : {scaleRuleNames(), roundingNames()})
-      for (const std::string_view word : words) table[word] = {word};
+    for (const std::string_view word : kScaleRuleNames) table[word] = {word};
+    for (const std::string_view word : kRoundingNames) table[word] = {word};
     return table;
   }();
   return names;

@@ -36,8 +36,6 @@ Object matMul(Emitter& out, const Object& a, const Object& b);
 // casts.cpp
 std::vector<std::string_view> castParameters(Element element);
 Object cast(Emitter& out, Element element, Arguments arguments);
-std::span<const std::string_view> scaleRuleNames();
-std::span<const std::string_view> roundingNames();
 Object bitcast(Emitter& out, OpKind op, Arguments arguments);
 Object blockPart(Emitter& out, OpKind op, Arguments arguments);
 Object fromBlocks(Emitter& out, OpKind op, Arguments arguments);

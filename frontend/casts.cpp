@@ -37,10 +37,10 @@ ValueId quantize(Emitter& out, Element element, Arguments arguments) {
   Attributes attributes{.element = element};
   if (element != NVFP4 && !arguments[1].is<None>())
     attributes.scale =
-        static_cast<ScaleRule>(choiceOf(out, arguments[1], "the scale rule", scaleRuleNames()));
+        static_cast<ScaleRule>(choiceOf(out, arguments[1], "the scale rule", kScaleRuleNames));
   const auto literal = castLiteral(out, arguments[0], F32);
   ValueId value = literal ? *literal : tensorOf(out, arguments[0]);
-  const Shape shape = out.shapeOf(value);
+  const Shape& shape = out.shapeOf(value);
   const int blockSize = formatOf(element).blockSize;
   if (shape.empty())
     throw errorAt(arguments[0], fmt::format("a scalar cannot be cast to {}, which has blocks of {}",
@@ -53,16 +53,6 @@ ValueId quantize(Emitter& out, Element element, Arguments arguments) {
 }
 
 }  // namespace
-
-std::span<const std::string_view> scaleRuleNames() {
-  static constexpr std::array<std::string_view, 4> kNames = {"floor", "even", "rceil", "ceil"};
-  return kNames;
-}
-
-std::span<const std::string_view> roundingNames() {
-  static constexpr std::array<std::string_view, 3> kNames = {"nearest", "up", "down"};
-  return kNames;
-}
 
 std::vector<std::string_view> castParameters(Element element) {
   if (element == NVFP4) return {"x", "axis?"};
@@ -78,7 +68,7 @@ Object cast(Emitter& out, Element element, Arguments arguments) {
   if (hasSaturateOption(element)) options.saturate = flagOf(out, arguments[1], "'saturate'", true);
   if (element == F8E8M0FNU && !arguments[1].is<None>())
     options.rounding =
-        static_cast<Rounding>(choiceOf(out, arguments[1], "the rounding", roundingNames()));
+        static_cast<Rounding>(choiceOf(out, arguments[1], "the rounding", kRoundingNames));
   if (const auto literal = castLiteral(out, arguments[0], element, options))
     return objectOf(*literal);
   return objectOf(out.emit(OpKind::Convert, {castOperand(out, arguments[0])},
@@ -117,19 +107,16 @@ Object blockPart(Emitter& out, OpKind op, Arguments arguments) {
 
 Object fromBlocks(Emitter& out, OpKind op, Arguments arguments) {
   const ValueId elements = tensorOf(out, arguments[0]), scales = tensorOf(out, arguments[1]);
-  const Type elementsType = out.typeOf(elements), scalesType = out.typeOf(scales);
-  const auto format = std::ranges::find_if(allFormats(), [&](const Format& f) {
-    return isBlock(f.element) && f.blockElement == elementsType.element &&
-           f.blockScale == scalesType.element;
-  });
-  if (format == allFormats().end()) {
+  const Type &elementsType = out.typeOf(elements), &scalesType = out.typeOf(scales);
+  const auto block = blockOf(elementsType.element, scalesType.element);
+  if (!block) {
     const bool raw = isInteger(elementsType.element) || isInteger(scalesType.element);
     throw out.error(fmt::format("no block type has {} elements and {} scales",
                                 nameOf(elementsType.element), nameOf(scalesType.element)),
                     raw ? "give raw bytes their type first, as in bitcast(s, f8e8m0fnu)" : "");
   }
   // Blocks run along the last axis on which the shapes differ.
-  Type type{format->element, elementsType.shape, elementsType.rank() - 1};
+  Type type{*block, elementsType.shape, elementsType.rank() - 1};
   const bool sameRank = type.rank() == scalesType.rank();
   for (int axis = 0; sameRank && axis < type.rank(); ++axis)
     if (type.shape[axis] != scalesType.shape[axis]) type.blockAxis = axis;

@@ -207,9 +207,8 @@ std::string suggestCast(const Object& object, Element element) {
 }
 
 void checkComputable(const Emitter& out, const Object& object, Element element, unsigned accepts) {
-  const bool packed = isInteger(element) && bitsOf(element) < 8;
-  const unsigned kind = isFloat(element) ? kFloats : isInteger(element) ? kIntegers : kBools;
-  if (!packed && !isBlock(element) && (kind & accepts)) return;
+  const bool packed = isPackedInteger(element);
+  if (!packed && !isBlock(element) && (kindBitOf(element) & accepts)) return;
   const bool toFloat = (accepts & kFloats) && (isBlock(element) || !(accepts & kIntegers));
   std::string fix = suggestCast(object, toFloat ? F32 : I32);
   const std::string_view name = out.operation.text;

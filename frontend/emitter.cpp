@@ -29,7 +29,7 @@ std::vector<ValueId> Emitter::append(OpKind kind, std::vector<ValueId> operands,
   builder_.location = operation.location;
   std::vector<ValueId> results = builder_.append(kind, std::move(operands), std::move(attributes));
   if (results.size() == 1 && isBlock(elementOf(results[0]))) {
-    const Type type = typeOf(results[0]);
+    const Type& type = typeOf(results[0]);
     requireWholeBlocks(type.element, type.shape[type.blockAxis]);
   }
   return results;
@@ -50,12 +50,12 @@ ValueId Emitter::widen(ValueId value, Element element) {
 }
 
 ValueId Emitter::reshape(ValueId value, Shape shape) {
-  if (builder_.typeOf(value).shape == shape) return value;
+  if (shapeOf(value) == shape) return value;
   return emit(OpKind::Reshape, {value}, {.shape = std::move(shape)});
 }
 
 ValueId Emitter::broadcast(ValueId value, Shape shape) {
-  if (builder_.typeOf(value).shape == shape) return value;
+  if (shapeOf(value) == shape) return value;
   return emit(OpKind::Broadcast, {value}, {.shape = std::move(shape)});
 }
 

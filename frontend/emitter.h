@@ -35,9 +35,8 @@ class Emitter {
   bool fused = false;
 
   const Kernel& kernel() const { return builder_.kernel(); }
-  /// These copy, since adding an op would invalidate a reference.
-  Type typeOf(ValueId id) const { return builder_.typeOf(id); }
-  Shape shapeOf(ValueId id) const { return builder_.typeOf(id).shape; }
+  const Type& typeOf(ValueId id) const { return builder_.typeOf(id); }
+  const Shape& shapeOf(ValueId id) const { return builder_.typeOf(id).shape; }
   Element elementOf(ValueId id) const { return builder_.typeOf(id).element; }
   int rankOf(ValueId id) const { return builder_.typeOf(id).rank(); }
   /// For a message: `bf16[M, 8]`, `the number 3`, `a list`.

@@ -21,7 +21,7 @@ ValueId gathered(Emitter& out, ValueId source, ValueId indices, int axis) {
 
 ValueId replacementFor(Emitter& out, const Object& values, const Type& part) {
   ValueId value = storedAs(out, values, part.element, "the tensor that it goes into");
-  const Type own = out.typeOf(value);
+  const Type& own = out.typeOf(value);
   // As in NumPy, leading axes of length 1 may be left over.
   Shape shape = own.shape;
   while (shape.size() > part.shape.size() && shape[0] == 1) shape.erase(shape.begin());
@@ -47,7 +47,7 @@ Object scatter(Emitter& out, OpKind op, Arguments arguments) {
 
 Object takeAlongAxis(Emitter& out, OpKind op, Arguments arguments) {
   ValueId source = tensorOf(out, arguments[0]), indices = indicesOf(out, arguments[1]);
-  const Type type = out.typeOf(source);
+  const Type& type = out.typeOf(source);
   if (isBlock(type.element)) throw splitsBlocks(type, out.operation.location);
   const int axis = axisOf(out, arguments[2], type.rank(), -1);
   Shape others = type.shape;

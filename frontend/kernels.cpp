@@ -23,14 +23,6 @@ constexpr auto kManifestWords = std::to_array<std::string_view>({
 });
 // clang-format on
 
-/// The size that a launcher can read off this dimension: `M`, or the D of `2 * D`.
-std::optional<std::string> sizeBoundBy(const Expr& dimension) {
-  if (dimension.constant()) return std::nullopt;
-  const Expr unit = floorDiv(dimension, dimension.knownFactor());
-  const Atom* atom = unit.asAtom();
-  return atom && atom->isSymbol() ? std::optional(atom->name) : std::nullopt;
-}
-
 class KernelBuilder {
  public:
   KernelBuilder(Session& session, const Globals& globals, const Constants& constants,
@@ -121,12 +113,13 @@ class KernelBuilder {
     return types;
   }
 
-  /// While the signature holds only the parameters.
+  /// A launcher must be able to read each size off a parameter. Call this before the results are in
+  /// the signature.
   void checkSizesAreBound() {
     std::set<std::string, std::less<>> bound;
     for (const Parameter& parameter : kernel_.signature)
       for (const Expr& dimension : parameter.type.shape)
-        if (const auto size = sizeBoundBy(dimension)) bound.insert(*size);
+        if (const auto size = dimension.multipliedSize()) bound.insert(*size);
     for (const Spelling& size : sizes_) {
       Object& value = evaluator_.locals()[size.text];
       if (value.is<Poison>() || value.integer() || bound.contains(size.text)) continue;

@@ -42,7 +42,7 @@ Shape withMatrix(Shape batch, const Expr& rows, const Expr& columns) {
 
 Object matMul(Emitter& out, const Object& a, const Object& b) {
   ValueId left = tensorOf(out, a), right = tensorOf(out, b);
-  const Type leftType = out.typeOf(left), rightType = out.typeOf(right);
+  const Type &leftType = out.typeOf(left), &rightType = out.typeOf(right);
   checkSide(a, leftType, leftType.rank() - 1);
   checkSide(b, rightType, std::max(rightType.rank() - 2, 0));
   checkElements(out, a, leftType.element, b, rightType.element);

@@ -42,7 +42,7 @@ Expr missingDimension(Emitter& out, Shape from, Shape known, const std::string& 
 
 Object reshape(Emitter& out, OpKind, Arguments arguments) {
   const ValueId value = tensorOf(out, arguments[0]);
-  const Shape from = out.shapeOf(value);
+  const Shape& from = out.shapeOf(value);
   std::vector<Object> known;
   std::optional<size_t> missing;
   for (const Object& item : itemsOf(arguments[1])) {
@@ -109,10 +109,10 @@ Object concat(Emitter& out, OpKind op, Arguments arguments) {
   std::vector<ValueId> parts;
   for (const Object& item : list->items)
     parts.push_back(operandOf(out, item, element, Use::Stored));
-  const Type first = out.typeOf(parts[0]);
+  const Type& first = out.typeOf(parts[0]);
   const int axis = axisOf(out, arguments[1], first.rank());
   for (size_t i = 0; i < parts.size(); ++i) {
-    const Type own = out.typeOf(parts[i]);
+    const Type& own = out.typeOf(parts[i]);
     Shape wanted = first.shape;
     if (own.rank() == first.rank()) wanted[axis] = own.shape[axis];
     const auto part = withShape(out, parts[i], wanted);
@@ -127,7 +127,7 @@ Object concat(Emitter& out, OpKind op, Arguments arguments) {
 
 Object pad(Emitter& out, OpKind op, Arguments arguments) {
   const ValueId value = tensorOf(out, arguments[0]);
-  const Type type = out.typeOf(value);
+  const Type& type = out.typeOf(value);
   Shape shape = dimensionsOf(out, arguments[1]);
   if (shape.size() != type.rank())
     throw errorAt(arguments[1],

@@ -58,7 +58,7 @@ void Part::cutWindow(std::vector<Selection>& axes, bool isAssigned) {
   // Putting back a window that has steps would rewrite all of the whole, so those are looked up
   // too.
   const bool looksUpSteps = isAssigned && std::ranges::any_of(axes, isLookedUp);
-  const Shape lengths = out_.shapeOf(whole_);
+  const Shape& lengths = out_.shapeOf(whole_);
   for (size_t axis = 0; axis < axes.size(); ++axis) {
     Selection& selection = axes[axis];
     if (looksUpSteps && selection.step != 1)
@@ -109,7 +109,7 @@ Shape Part::mergeLookups(const std::vector<Selection>& axes) {
   view.insert(view.erase(view.begin() + axis_, view.begin() + end), length);
   table_ = out_.reshape(table_, view);
 
-  const Shape shape = out_.shapeOf(*positions_);
+  const Shape& shape = out_.shapeOf(*positions_);
   const auto last = shape.end() - axesAfter(firstTensor);
   return {last - tensorsRank, last};
 }
@@ -141,11 +141,10 @@ ValueId Part::read() const {
 }
 
 ValueId Part::replace(ValueId values) const {
-  std::vector<int> back(order_.size());
-  for (size_t i = 0; i < order_.size(); ++i) back[order_[i]] = i;
-  ValueId result = transposed(out_, values, back);
+  ValueId result = transposed(out_, values, inverseOrder(order_));
   if (positions_) {
-    result = out_.reshape(result, out_.shapeOf(gathered(out_, table_, *positions_, axis_)));
+    result =
+        out_.reshape(result, gatheredShape(out_.shapeOf(table_), out_.shapeOf(*positions_), axis_));
     result = out_.emit(OpKind::Scatter, {table_, *positions_, result}, {.axes = {axis_}});
   }
   result = out_.reshape(result, window_.shape);

@@ -31,7 +31,7 @@ bool mayExceed(const Object& object, Element element) {
 void broadcastTogether(Emitter& out, std::vector<ValueId>& values) {
   Shape joined;
   for (const ValueId value : values) {
-    const Shape shape = out.shapeOf(value);
+    const Shape& shape = out.shapeOf(value);
     if (auto next = joinedShape(out, joined, shape)) {
       joined = std::move(*next);
       continue;
@@ -52,7 +52,7 @@ Element workingElement(const Emitter& out, OpKind op, Arguments data, bool bare)
   const OpInfo& info = infoOf(op);
   for (const Object& operand : data) {
     const Element element = naturalElement(out, operand);
-    if (isBlock(element) || (op != Where && isInteger(element) && bitsOf(element) < 8))
+    if (isBlock(element) || (op != Where && isPackedInteger(element)))
       checkComputable(out, operand, element, info.accepts);
   }
   const Element element = commonElement(out, data);
@@ -85,7 +85,7 @@ Object pointwise(Emitter& out, OpKind op, Arguments operands) {
   const Arguments data = operands.subspan(op == Where);
   const Element element = workingElement(out, op, data, bare);
   // Only `where` gets here with 4-bit integers, and it selects them as bytes.
-  const bool packed = isInteger(element) && bitsOf(element) < 8;
+  const bool packed = isPackedInteger(element);
 
   std::vector<ValueId> values;
   if (op == Where) values.push_back(tensorOf(out, operands[0]));

@@ -46,7 +46,7 @@ Object reduce(Emitter& out, OpKind op, Arguments arguments) {
                                   x.quote(), axis.quote()));
   }
   ValueId value = reducedOperand(out, op, x);
-  const Shape shape = out.shapeOf(value);
+  const Shape& shape = out.shapeOf(value);
   std::vector<int> axes = axesOf(out, axis, shape.size());
   std::ranges::sort(axes);
   const bool keepsAxes = flagOf(out, arguments[2], "'keepdims'", false);

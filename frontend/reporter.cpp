@@ -48,15 +48,4 @@ void Reporter::throwIfErrors() {
   throw Error(std::move(all));
 }
 
-std::string didYouMean(std::string_view name, const std::vector<std::string_view>& candidates) {
-  constexpr size_t kLongestTypedName = 100;  // Comparing two names takes quadratic time.
-  if (name.size() > kLongestTypedName) return {};
-  const std::string_view nearest = nearestName(name, candidates);
-  return nearest.empty() ? "" : fmt::format("did you mean '{}'?", nearest);
-}
-
-std::string counted(size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 }  // namespace stc::frontend

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ir/diagnostics.h"
+#include "ir/wording.h"
 
 namespace stc::frontend {
 
@@ -32,11 +33,5 @@ class Reporter {
   std::vector<std::vector<Diagnostic>> groups_;
   bool overflowed_ = false;
 };
-
-/// The fix for a misspelt name; empty if no candidate is close.
-std::string didYouMean(std::string_view name, const std::vector<std::string_view>& candidates);
-
-/// `1 value`, `2 values`
-std::string counted(size_t count, std::string_view noun);
 
 }  // namespace stc::frontend

@@ -54,7 +54,7 @@ ValueId alignedWith(Emitter& out, ValueId value, const Shape& joined) {
 }
 
 std::optional<ValueId> withShape(Emitter& out, ValueId value, const Shape& shape) {
-  const Shape own = out.shapeOf(value);
+  const Shape& own = out.shapeOf(value);
   if (own.size() != shape.size()) return std::nullopt;
   for (size_t i = 0; i < shape.size(); ++i)
     if (!agreedDimension(out, own[i], shape[i])) return std::nullopt;

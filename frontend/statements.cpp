@@ -49,7 +49,7 @@ std::string suggestShape(const Object& object, const Shape& own, const Shape& wa
 /// What the body leaves in a name that the loop carries as `type`.
 ValueId carriedValue(Emitter& out, std::string_view name, const Object& object, const Type& type) {
   if (const auto* value = object.as<Computed>(); value && out.rankOf(value->id) > type.rank()) {
-    const Type own = out.typeOf(value->id);
+    const Type& own = out.typeOf(value->id);
     throw errorAt(
         object, fmt::format("this is {}, but the carried '{}' is {}", own.str(), name, type.str()),
         fmt::format("a loop keeps each name's type and shape, so start with {} = full({}, {}(...))",
@@ -69,7 +69,7 @@ ValueId conform(Emitter& out, const Object& object, const Type& type,
                 std::string_view destination) {
   if (object.is<Poison>()) throw AlreadyReported();
   const ValueId value = storedAs(out, object, type.element, destination);
-  const Type own = out.typeOf(value);
+  const Type& own = out.typeOf(value);
   if (isBare(object) && own.rank() == 0) return out.broadcast(value, type.shape);
   const auto result = withShape(out, value, type.shape);
   if (!result)

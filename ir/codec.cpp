@@ -16,15 +16,9 @@ int exponentOf(double magnitude) {
   return static_cast<int>(std::bit_cast<uint64_t>(magnitude) >> 52) - 1023;
 }
 
-uint64_t largestCode(const Format& f) {
-  const uint64_t allOnes = f.codeMask() & ~signBit(f);
-  if (f.specials == Specials::Ieee) return allOnes - (uint64_t{1} << f.mantissaBits);
-  return allOnes - (f.specials == Specials::AllOnesNan);
-}
-
 double decodeFloat(const Format& f, uint64_t code) {
   const double sign = code & signBit(f) ? -1 : 1;
-  const uint64_t magnitude = code & ~signBit(f), largest = largestCode(f);
+  const uint64_t magnitude = code & ~signBit(f), largest = f.largestCode();
   if (f.hasInfinity() && magnitude == largest + 1) return sign * INFINITY;
   if (magnitude > largest || (f.specials == Specials::NegativeZeroNan && code == signBit(f)))
     return NAN;
@@ -55,7 +49,7 @@ uint64_t encodeFloat(const Format& f, double value, CastOptions options) {
       static_cast<uint64_t>(std::rint(magnitude * powerOfTwo(f.mantissaBits - exponent)));
   uint64_t code = (uint64_t(exponent + f.bias - 1) << f.mantissaBits) + steps;
 
-  if (const uint64_t largest = largestCode(f); code > largest) {
+  if (const uint64_t largest = f.largestCode(); code > largest) {
     const bool saturates = f.bits < 8 || (f.bits == 8 && options.saturate);
     if (!saturates && !f.hasInfinity()) return nanCode(f.element);
     code = largest + !saturates;
@@ -79,7 +73,7 @@ double roundedToOdd(int64_t value) {
 
 }  // namespace
 
-uint64_t maxCode(Element element) { return largestCode(formatOf(element)); }
+uint64_t maxCode(Element element) { return formatOf(element).largestCode(); }
 
 uint64_t nanCode(Element element) {
   const Format& f = formatOf(element);

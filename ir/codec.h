@@ -1,6 +1,7 @@
 // Codes to numbers and back, for every element type. A code is an element's bits, zero-extended.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "ir/element.h"
@@ -9,6 +10,7 @@ namespace stc {
 
 /// Only a cast to f8e8m0fnu has a choice. There, Nearest sends ties up.
 enum class Rounding : uint8_t { Nearest, Up, Down };
+constexpr std::array<std::string_view, 3> kRoundingNames = {"nearest", "up", "down"};
 
 struct CastOptions {
   /// Matters for 8-bit floats alone: wider ones never saturate, and narrower ones always do.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <functional>
-#include <numeric>
 
 #include <fmt/core.h>
 
@@ -21,24 +20,6 @@ std::string underline(std::string_view line, Location location) {
   const auto width =
       std::ranges::count_if(line.substr(start, location.length), std::not_fn(continuesCharacter));
   return marks + '^' + std::string(std::max<size_t>(width, 1) - 1, '~');
-}
-
-/// Edits between two names, where swapping neighbours is one edit.
-size_t editDistance(std::string_view a, std::string_view b) {
-  std::vector<size_t> older(b.size() + 1), previous(b.size() + 1), row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (size_t i = 1; i <= a.size(); ++i) {
-    older.swap(previous);
-    previous.swap(row);
-    row[0] = i;
-    for (size_t j = 1; j <= b.size(); ++j) {
-      row[j] =
-          std::min({previous[j] + 1, row[j - 1] + 1, previous[j - 1] + (a[i - 1] != b[j - 1])});
-      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-        row[j] = std::min(row[j], older[j - 2] + 1);
-    }
-  }
-  return row.back();
 }
 
 }  // namespace
@@ -90,20 +71,5 @@ InternalError::InternalError(std::string_view message, std::source_location wher
         const std::string_view path = where.file_name();
         return fmt::format("{} ({}:{})", message, path.substr(path.rfind('/') + 1), where.line());
       }()) {}
-
-std::string_view nearestName(std::string_view name,
-                             const std::vector<std::string_view>& candidates) {
-  std::string_view nearest;
-  size_t limit = std::min<size_t>((name.size() + 2) / 3, 4) + 1;
-  for (const std::string_view candidate : candidates) {
-    if (candidate.size() > name.size() + limit || name.size() > candidate.size() + limit) continue;
-    const size_t distance = editDistance(name, candidate);
-    if (distance < limit && distance < std::max(name.size(), candidate.size())) {
-      limit = distance;
-      nearest = candidate;
-    }
-  }
-  return nearest;
-}
 
 }  // namespace stc

@@ -67,8 +67,4 @@ inline void ensure(bool holds, std::string_view claim,
   if (!holds) throw InternalError(claim, where);
 }
 
-/// The candidate closest to a misspelt name, or nothing if none is close.
-std::string_view nearestName(std::string_view name,
-                             const std::vector<std::string_view>& candidates);
-
 }  // namespace stc

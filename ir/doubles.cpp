@@ -1,16 +1,6 @@
 #include "ir/doubles.h"
 
-#include <cmath>
-
 namespace stc {
-namespace {
-
-/// IEEE's minimum: NaN wins, and -0 is below +0.
-double minimum(double a, double b) {
-  return std::isnan(a) || a < b || (a == b && std::signbit(a)) ? a : b;
-}
-
-}  // namespace
 
 std::optional<double> computeInF64(OpKind op, double a, double b, double c) {
   using enum OpKind;
@@ -21,8 +11,8 @@ std::optional<double> computeInF64(OpKind op, double a, double b, double c) {
     case Div: return a / b;
     case Neg: return -a;
     case Abs: return std::abs(a);
-    case Minimum: return minimum(a, b);
-    case Maximum: return -minimum(-a, -b);
+    case Minimum: return std::isnan(b) || isBelow(b, a) ? b : a;
+    case Maximum: return std::isnan(b) || isBelow(a, b) ? b : a;
     case Fma: return std::fma(a, b, c);
     case Floor: return std::floor(a);
     case Ceil: return std::ceil(a);

@@ -1,11 +1,17 @@
 // The float ops in f64: the value of an op on bare numbers, and the yardstick of `stc check`.
 #pragma once
 
+#include <cmath>
 #include <optional>
 
 #include "ir/ops.h"
 
 namespace stc {
+
+/// Whether `a` comes before `b` for `minimum` and `maximum`, which put -0 below +0.
+inline bool isBelow(double a, double b) {
+  return a < b || (a == b && std::signbit(a) > std::signbit(b));
+}
 
 /// Nothing unless the op is pointwise from floats to a float. Operands that it lacks are ignored.
 std::optional<double> computeInF64(OpKind op, double a, double b, double c);

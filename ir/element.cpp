@@ -73,6 +73,12 @@ bool floatHoldsFloat(const Format& wide, const Format& narrow) {
 
 }  // namespace
 
+uint64_t Format::largestCode() const {
+  const uint64_t allOnes = codeMask() >> hasSignBit();
+  if (specials == Specials::Ieee) return allOnes - (uint64_t{1} << mantissaBits);
+  return allOnes - (specials == Specials::AllOnesNan);
+}
+
 std::span<const Format> allFormats() { return kFormats; }
 
 const Format& formatOf(Element element) { return kFormats[static_cast<size_t>(element)]; }
@@ -80,6 +86,13 @@ const Format& formatOf(Element element) { return kFormats[static_cast<size_t>(el
 std::optional<Element> elementNamed(std::string_view name) {
   const auto* found = std::ranges::find(kFormats, name, &Format::name);
   return found == kFormats.end() ? std::nullopt : std::optional(found->element);
+}
+
+std::optional<Element> blockOf(Element elements, Element scales) {
+  for (const Format& format : kFormats)
+    if (isBlock(format.element) && format.blockElement == elements && format.blockScale == scales)
+      return format.element;
+  return std::nullopt;
 }
 
 Element integerOfWidth(int bits) {
@@ -97,10 +110,7 @@ double maxValue(Element element) {
     case ElementKind::Block: return maxValue(f.blockElement) * maxValue(f.blockScale);
     case ElementKind::Float: break;
   }
-  const int64_t steps = int64_t{1} << f.mantissaBits;
-  int64_t code = (steps << f.exponentBits) - 1;
-  if (f.specials == Specials::Ieee) code -= steps;
-  if (f.specials == Specials::AllOnesNan) code -= 1;
+  const int64_t steps = int64_t{1} << f.mantissaBits, code = f.largestCode();
   return std::ldexp(steps + code % steps, code / steps - f.bias - f.mantissaBits);
 }
 

@@ -49,6 +49,8 @@ struct Format {
   bool hasNan() const { return specials != Specials::None; }
   bool hasNegativeZero() const { return hasSignBit() && specials != Specials::NegativeZeroNan; }
   uint64_t codeMask() const { return ~uint64_t{0} >> (64 - bits); }
+  /// The code of a float format's largest finite value.
+  uint64_t largestCode() const;
 };
 
 std::span<const Format> allFormats();
@@ -66,8 +68,11 @@ inline bool isSigned(Element e) { return formatOf(e).kind == ElementKind::Signed
 inline bool isInteger(Element e) {
   return isSigned(e) || formatOf(e).kind == ElementKind::Unsigned;
 }
+/// An integer that is only for storage.
+inline bool isPackedInteger(Element e) { return isInteger(e) && bitsOf(e) < 8; }
 inline bool isBlock(Element e) { return formatOf(e).kind == ElementKind::Block; }
 
+std::optional<Element> blockOf(Element elements, Element scales);
 /// The unsigned integer of that width, or i64.
 Element integerOfWidth(int bits);
 

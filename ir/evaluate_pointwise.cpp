@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "ir/doubles.h"
 #include "ir/expr_internal.h"
 #include "ir/math.h"
 #include "ir/positions.h"
@@ -164,8 +165,6 @@ class Expansion {
 };
 
 }  // namespace
-
-bool isBelow(double a, double b) { return a < b || (a == b && std::signbit(a) > std::signbit(b)); }
 
 Tensor evaluatePointwise(OpKind kind, std::span<const Tensor* const> operands, bool roundToOdd) {
   const OpClass opClass = infoOf(kind).opClass;

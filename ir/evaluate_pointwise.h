@@ -12,7 +12,4 @@ namespace stc {
 Tensor evaluatePointwise(OpKind kind, std::span<const Tensor* const> operands,
                          bool roundToOdd = false);
 
-/// Whether `a` comes before `b` for `minimum` and `maximum`, which put -0 below +0.
-bool isBelow(double a, double b);
-
 }  // namespace stc

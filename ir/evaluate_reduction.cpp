@@ -6,7 +6,7 @@
 #include <numeric>
 #include <utility>
 
-#include "ir/evaluate_pointwise.h"
+#include "ir/doubles.h"
 
 namespace stc {
 namespace {

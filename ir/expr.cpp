@@ -128,6 +128,14 @@ const Atom* Expr::asAtom() const {
   return term.coefficient == 1 && term.factors.size() == 1 ? term.factors[0].get() : nullptr;
 }
 
+std::optional<std::string> Expr::multipliedSize() const {
+  if (offset_ != 0 || terms().size() != 1) return std::nullopt;
+  const auto& [coefficient, factors] = terms()[0];
+  const bool isSize =
+      coefficient > 0 && factors.size() == 1 && factors[0]->kind == Atom::Kind::Size;
+  return isSize ? std::optional(factors[0]->name) : std::nullopt;
+}
+
 int64_t Expr::knownFactor() const {
   int64_t factor = std::abs(offset_);
   for (const Term& term : terms()) factor = std::gcd(factor, term.coefficient);

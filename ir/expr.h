@@ -44,6 +44,8 @@ class Expr {
   std::optional<int64_t> constant() const { return terms_ ? std::nullopt : std::optional(offset_); }
   /// The atom, if the expression is nothing else.
   const Atom* asAtom() const;
+  /// The name, if the expression is one size times a number: the D of `2 * D`.
+  std::optional<std::string> multipliedSize() const;
   /// The largest number known to divide every value; 0 for the constant 0.
   int64_t knownFactor() const;
   bool hasIndex() const;

@@ -12,7 +12,7 @@ class Formula {
 
   ValueId id() const { return value_; }
   Builder& builder() const { return *builder_; }
-  Type type() const { return builder_->typeOf(value_); }
+  const Type& type() const { return builder_->typeOf(value_); }
   Element element() const { return builder_->typeOf(value_).element; }
 
   /// A scalar of this value's element type. An integer wraps, so a mask can be written in hex.

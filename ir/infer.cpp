@@ -6,17 +6,12 @@
 #include <fmt/core.h>
 
 #include "ir/limits.h"
+#include "ir/wording.h"
 
 namespace stc {
 namespace {
 
 using enum OpKind;
-
-unsigned kindMask(Element element) {
-  if (isFloat(element)) return kFloats;
-  if (isBlock(element)) return kBlocks;
-  return isInteger(element) ? kIntegers : kBools;
-}
 
 bool mayBeEqual(const Expr& a, const Expr& b) {
   return Condition{a, Condition::Relation::Equal, b}.decided().value_or(true);
@@ -64,7 +59,7 @@ class Inference {
 
   void checkOperands() const {
     if (info_.operands != OpInfo::kVariadic && operands_.size() != info_.operands)
-      fail(fmt::format("needs {} operand{}", info_.operands, info_.operands == 1 ? "" : "s"));
+      fail("needs " + counted(info_.operands, "operand"));
     const bool uniform = info_.computes() || info_.opClass == OpClass::Movement;
     const Type* first = nullptr;
     for (size_t i = 0; i < operands_.size(); ++i) {
@@ -76,8 +71,8 @@ class Inference {
           check(isInteger(type.element), "needs integer indices");
         continue;
       }
-      if (!(kindMask(type.element) & info_.accepts) ||
-          (info_.computes() && isInteger(type.element) && bitsOf(type.element) < 8))
+      if (!(kindBitOf(type.element) & info_.accepts) ||
+          (info_.computes() && isPackedInteger(type.element)))
         fail(fmt::format("is not defined for {}", nameOf(type.element)));
       if (!first) first = &type;
       if (uniform && (info_.kind != Pad || !isBlock(first->element)))
@@ -199,15 +194,11 @@ class Inference {
   }
 
   Type fromBlocks() const {
-    for (const Format& format : allFormats()) {
-      if (!isBlock(format.element) || format.blockElement != operand(0).element ||
-          format.blockScale != operand(1).element)
-        continue;
-      Type type{format.element, operand(0).shape, axis()};
-      check(type.scalesType() == operand(1), "needs one scale for each block");
-      return type;
-    }
-    fail("makes no block type");
+    const auto element = blockOf(operand(0).element, operand(1).element);
+    check(element.has_value(), "makes no block type");
+    Type type{*element, operand(0).shape, axis()};
+    check(type.scalesType() == operand(1), "needs one scale for each block");
+    return type;
   }
 
   Type reshape() const {
@@ -296,7 +287,7 @@ class Inference {
     const int along = axis();
     const Shape& indices = operand(1).shape;
     check(along != type.blockAxis, "would split a block");
-    type.shape.insert(type.shape.erase(type.shape.begin() + along), indices.begin(), indices.end());
+    type.shape = gatheredShape(type.shape, indices, along);
     if (type.blockAxis > along) type.blockAxis += static_cast<int>(indices.size()) - 1;
     return type;
   }
@@ -357,7 +348,7 @@ class Inference {
     const Type a = matMulSide(0, position), b = matMulSide(1, position);
     check(position == operands_.size(), "has too many operands");
     const bool integers = a.element == Element::I8 && b.element == Element::I8;
-    check(integers || !((kindMask(a.element) | kindMask(b.element)) & (kIntegers | kBools)),
+    check(integers || !((kindBitOf(a.element) | kindBitOf(b.element)) & (kIntegers | kBools)),
           "needs floats, block types, or i8 on both sides");
     check(a.shape.back() == b.shape[b.rank() - 2], "needs the same length on the summed axis");
     check((a.blockAxis < 0 || a.blockAxis == a.rank() - 1) &&

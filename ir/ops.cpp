@@ -99,6 +99,12 @@ static_assert(std::ranges::all_of(kOps, [](const OpInfo& info) {
 
 }  // namespace
 
+unsigned kindBitOf(Element element) {
+  if (isFloat(element)) return kFloats;
+  if (isBlock(element)) return kBlocks;
+  return isInteger(element) ? kIntegers : kBools;
+}
+
 std::span<const OpInfo> allOps() { return kOps; }
 
 const OpInfo& infoOf(OpKind kind) { return kOps[static_cast<size_t>(kind)]; }

@@ -42,8 +42,10 @@ enum class OpClass : uint8_t {
 
 /// Bit masks for OpInfo.
 enum ElementKinds : uint8_t { kFloats = 1, kIntegers = 2, kBools = 4, kBlocks = 8 };
+unsigned kindBitOf(Element element);
 
 enum class ScaleRule : uint8_t { Floor, Even, RCeil, Ceil };
+constexpr std::array<std::string_view, 4> kScaleRuleNames = {"floor", "even", "rceil", "ceil"};
 
 /// Everything about an op besides its operands. Together they determine its result types.
 struct Attributes {

@@ -10,6 +10,7 @@
 #include "ir/text.h"
 #include "ir/text_constants.h"
 #include "ir/verifier.h"
+#include "ir/wording.h"
 
 namespace stc {
 namespace {
@@ -179,8 +180,8 @@ class KernelParser {
     else if (is("format", kFormats))    a.formats = {in_.element()};
     else if (is("formats", kFormats))   a.formats = readList([&] { return in_.element(); });
     else if (is("saturate", kCast))     a.cast.saturate = in_.oneOf(std::array{"false"sv, "true"sv}, "truth value");
-    else if (is("round", kCast))        a.cast.rounding = static_cast<Rounding>(in_.oneOf(kRoundingSpellings, "rounding"));
-    else if (is("scale", kScale))       a.scale = static_cast<ScaleRule>(in_.oneOf(kScaleSpellings, "scale rule"));
+    else if (is("round", kCast))        a.cast.rounding = static_cast<Rounding>(in_.oneOf(kRoundingNames, "rounding"));
+    else if (is("scale", kScale))       a.scale = static_cast<ScaleRule>(in_.oneOf(kScaleRuleNames, "scale rule"));
     else if (is("storage", kStorage))   a.storage = in_.element();
     else if (is("inserted", kInserted)) a.inserted = true;
     else if (is("fused", kFused))       a.fused = true;
@@ -206,8 +207,7 @@ class KernelParser {
     };
     for (const size_t count : {names.size(), written.empty() ? results.size() : written.size()})
       if (count != results.size())
-        fail(fmt::format("{} result{}, not {}", results.size(), results.size() == 1 ? "" : "s",
-                         count));
+        fail(fmt::format("{}, not {}", counted(results.size(), "result"), count));
     for (size_t i = 0; i < written.size(); ++i)
       if (const Type& type = kernel_.typeOf(results[i]); type != written[i])
         fail(fmt::format("{} here, not {}", type.str(), written[i].str()));

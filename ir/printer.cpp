@@ -54,8 +54,8 @@ std::string spellAttributes(const Op& op) {
   if (a.formats.size() > 1) add("formats", "[" + joined(a.formats, element) + "]");
   if (!a.cast.saturate) add("saturate", "false");
   if (a.cast.rounding != Rounding::Nearest)
-    add("round", kRoundingSpellings[static_cast<size_t>(a.cast.rounding)]);
-  if (a.scale) add("scale", kScaleSpellings[static_cast<size_t>(*a.scale)]);
+    add("round", kRoundingNames[static_cast<size_t>(a.cast.rounding)]);
+  if (a.scale) add("scale", kScaleRuleNames[static_cast<size_t>(*a.scale)]);
   if (a.storage) add("storage", nameOf(*a.storage));
   if (a.inserted) entries.emplace_back("inserted");
   if (a.fused) entries.emplace_back("fused");

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "ir/expr_text.h"
+#include "ir/wording.h"
 
 namespace stc {
 namespace {
@@ -132,9 +133,8 @@ size_t TextScanner::oneOf(std::span<const std::string_view> names, std::string_v
   const std::string_view word = name(fmt::format("the name of the {}", what));
   const auto found = std::ranges::find(names, word);
   if (found != names.end()) return found - names.begin();
-  const std::string_view near = nearestName(word, {names.begin(), names.end()});
   throw Error(fmt::format("unknown {} '{}'", what, word), last_,
-              near.empty() ? "" : fmt::format("did you mean '{}'?", near));
+              didYouMean(word, {names.begin(), names.end()}));
 }
 
 Element TextScanner::element() {

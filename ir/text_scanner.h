@@ -10,9 +10,6 @@
 namespace stc {
 
 constexpr int kTextVersion = 1;
-/// In the order of their enums.
-constexpr std::array<std::string_view, 3> kRoundingSpellings = {"nearest", "up", "down"};
-constexpr std::array<std::string_view, 4> kScaleSpellings = {"floor", "even", "rceil", "ceil"};
 
 /// Every method first skips blanks and comments, and throws Error if what it expects is not there.
 class TextScanner {

@@ -30,6 +30,17 @@ std::optional<Shape> broadcastShapes(const Shape& a, const Shape& b) {
   return result;
 }
 
+Shape gatheredShape(Shape whole, const Shape& indices, int axis) {
+  whole.insert(whole.erase(whole.begin() + axis), indices.begin(), indices.end());
+  return whole;
+}
+
+std::vector<int> inverseOrder(const std::vector<int>& axes) {
+  std::vector<int> inverse(axes.size());
+  for (int i = 0; i < axes.size(); ++i) inverse[axes[i]] = i;
+  return inverse;
+}
+
 std::string toString(const Shape& shape) {
   std::string text;
   for (const Expr& dimension : shape) text += (text.empty() ? "" : ", ") + dimension.str();

@@ -17,6 +17,10 @@ Expr countOf(std::span<const Expr> shape);
 std::optional<std::vector<int64_t>> staticShape(const Shape& shape);
 /// NumPy's rule. Only the constant 1 stretches; other dimensions must be the same expression.
 std::optional<Shape> broadcastShapes(const Shape& a, const Shape& b);
+/// `whole` with the shape of the indices in the place of `axis`.
+Shape gatheredShape(Shape whole, const Shape& indices, int axis);
+/// The axes of the `transpose` that undoes one with these.
+std::vector<int> inverseOrder(const std::vector<int>& axes);
 /// `[M, 8192]`
 std::string toString(const Shape& shape);
 

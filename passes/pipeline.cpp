@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "ir/verifier.h"
+#include "ir/wording.h"
 #include "passes/passes.h"
 
 namespace stc {
@@ -75,15 +76,6 @@ Pass parsePass(std::string_view text) {
 }
 
 }  // namespace
-
-std::string unknownName(std::string_view word, std::string_view what, const Names& choices) {
-  std::string text = fmt::format("unknown {} '{}'", what, word);
-  if (const std::string_view near = nearestName(word, choices); !near.empty())
-    text += fmt::format("; did you mean '{}'?", near);
-  text += "\nchoices:";
-  for (const std::string_view choice : choices) text += fmt::format(" {}", choice);
-  return text;
-}
 
 Module Pass::run(Module module) const {
   for (Kernel& kernel : module.kernels) kernel = transform(std::move(kernel), module.numerics);

@@ -26,8 +26,4 @@ std::vector<Pass> standardPipeline();
 std::vector<Pass> parsePipeline(std::string_view text);
 Pass parseTruncateFloat(std::string_view text);
 
-/// The message for a word that is none of `choices`: it lists them, and suggests the nearest.
-std::string unknownName(std::string_view word, std::string_view what,
-                        const std::vector<std::string_view>& choices);
-
 }  // namespace stc

@@ -7,7 +7,6 @@
 
 #include "ir/block_casts.h"
 #include "ir/rewriter.h"
-#include "ir/text_scanner.h"
 #include "passes/cast_chains.h"
 #include "passes/excess.h"
 
@@ -67,7 +66,7 @@ std::string describeCast(Element from, const Attributes& cast) {
   if (holdsEveryValue(to, from)) return "the cast saturates infinities";
   if (cast.cast.rounding != Rounding::Nearest)
     return fmt::format("the cast rounds {}",
-                       kRoundingSpellings[static_cast<size_t>(cast.cast.rounding)]);
+                       kRoundingNames[static_cast<size_t>(cast.cast.rounding)]);
   const bool saturates = bitsOf(to) < 8 || (bitsOf(to) == 8 && cast.cast.saturate);
   return saturates ? fmt::format("the cast rounds, and saturates at {:g}", maxValue(to))
                    : "a cast always rounds";
@@ -192,7 +191,7 @@ class Survey {
     add(op, Kept, Element::F32,
         fmt::format("the cast picks a scale for each {} elements{}", format.blockSize,
                     format.blockScale == Element::F8E8M0FNU
-                        ? fmt::format(", by the rule '{}'", kScaleSpellings[rule])
+                        ? fmt::format(", by the rule '{}'", kScaleRuleNames[rule])
                         : ""));
   }
 

@@ -17,7 +17,6 @@ struct Conversion {
     Removed,  ///< It would round, and does not run.
     Kept,     ///< It runs, and rounds.
     Folded,   ///< It rounds a constant, which the compiler has done.
-
   };
 
   Fate fate;

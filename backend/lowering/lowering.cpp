@@ -24,7 +24,7 @@ std::vector<int> countUses(const Kernel& kernel) {
 }
 
 ValueId alias(Builder& builder, ValueId value) {
-  const Shape shape = builder.typeOf(value).shape;
+  const Shape& shape = builder.typeOf(value).shape;
   return builder.create(OpKind::Slice, {value},
                         {.shape = shape,
                          .starts = Shape(shape.size(), 0),

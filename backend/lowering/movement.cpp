@@ -113,7 +113,7 @@ class MovementLowering : public Rewriter {
 
   /// What comes before the patch, the patch, and what comes after, along each axis in turn.
   ValueId update(ValueId whole, ValueId patch, const Shape& starts, int axis) {
-    const Shape shape = builder.typeOf(whole).shape;
+    const Shape& shape = builder.typeOf(whole).shape;
     if (axis == shape.size()) return patch;
     // A patch that is empty may start anywhere.
     const Expr length = builder.typeOf(patch).shape[axis];

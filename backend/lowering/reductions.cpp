@@ -68,7 +68,7 @@ Formula reduce(OpKind kind, Formula rows, Direction direction) {
 /// Scans each part alone, then adds what came before it. To keep index order, that is one addend
 /// for each bit of the part's number: the total of the aligned run that the bit stands for.
 Formula scan(Formula rows, bool inIndexOrder) {
-  const Shape shape = rows.type().shape;
+  const Shape& shape = rows.type().shape;
   if (provablyAtMost(shape.back(), 1)) return rows;
   if (shape.back().constant() && shape.back().offset() <= kLongestScan)
     return alongRows(CumSum, rows);
@@ -131,12 +131,8 @@ class ReductionLowering : public Rewriter {
     const Formula rows = transposed(operand(op, 0), order).reshaped(rowsShape);
 
     if (op.kind == CumSum) {
-      std::vector<int> back(order.size());
-      for (int i = 0; i < order.size(); ++i) back[order[i]] = i;
-      return map(
-          op.result(),
-          transposed(scan(rows, numerics_ == Numerics::Strict && isFloat(rows.element())), back)
-              .id());
+      const Formula sums = scan(rows, numerics_ == Numerics::Strict && isFloat(rows.element()));
+      return map(op.result(), transposed(sums, inverseOrder(order)).id());
     }
     const auto reduceRows = [&](OpKind kind, Formula value) {
       return reduce(kind, value, direction);
@@ -201,7 +197,7 @@ Kernel lowerReductions(const Kernel& kernel, Numerics numerics) {
 }
 
 Formula inParts(OpKind kind, Formula value, int length) {
-  const Shape shape = value.type().shape;
+  const Shape& shape = value.type().shape;
   const Expr rows = countOf(std::span(shape).first(shape.size() - 1)),
              parts = ceilDiv(shape.back(), length);
   const ValueId flat = value.reshaped({rows, shape.back()}).id(),

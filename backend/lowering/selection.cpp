@@ -64,7 +64,7 @@ Formula byParts(Formula keys, int64_t count, const ReduceRows& reduce) {
   Shape shape = keys.type().shape;
   const Formula fromEnd = (INT32_MAX - iota(keys.builder(), shape.back())).to(Element::I64);
   const Formula parts = inParts(OpKind::Max, (keys.to(Element::I64) << 31) | fromEnd, kPart);
-  const Shape cut = parts.type().shape;
+  const Shape& cut = parts.type().shape;
   const Formula candidates =
       launchBoundary(largestOfDistinct(parts, count, reduce)).reshaped({cut[0], cut[1] * count});
   shape.back() = count;

@@ -48,12 +48,9 @@ class Rescaler : public Rewriter {
 /// Adds what `dimension % divisor == 0` says of a size, if the dimension is that size times a
 /// number.
 void learn(Multiples& multiples, const Expr& dimension, int64_t divisor) {
-  if (dimension.constant()) return;
-  const int64_t factor = dimension.knownFactor();
-  const Expr unit = floorDiv(dimension, factor);
-  if (const Atom* size = unit.asAtom(); size && size->kind == Atom::Kind::Size)
-    multiples[size->name] =
-        std::lcm(std::max<int64_t>(multiples[size->name], 1), divisor / std::gcd(divisor, factor));
+  if (const auto size = dimension.multipliedSize())
+    multiples[*size] = std::lcm(std::max<int64_t>(multiples[*size], 1),
+                                divisor / std::gcd(divisor, dimension.knownFactor()));
 }
 
 Multiples requiredMultiples(const Kernel& kernel) {

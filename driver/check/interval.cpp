@@ -7,7 +7,6 @@
 
 #include "ir/diagnostics.h"
 #include "ir/doubles.h"
-#include "ir/evaluate_pointwise.h"
 
 namespace stc {
 namespace {

@@ -116,7 +116,7 @@ class Planner {
   double tripsOf(const Op& loop, const Bindings& sizes) const {
     const Op* end = &kernel_.definerOf(loop.operands[1]);
     while (end->kind == OpKind::Convert) end = &kernel_.definerOf(end->operands[0]);
-    return end->kind == OpKind::Size ? end->attributes.size.evaluate(sizes) : 1;
+    return end->kind == OpKind::Size ? end->attributes->size.evaluate(sizes) : 1;
   }
 
   /// The largest power of two that these sizes can afford. A kernel that is large at any size, for
