@@ -62,6 +62,7 @@ class Sweeper {
 
   void run() {
     prune(kernel_.body);
+    if (std::ranges::count(keptOps_, false) + std::ranges::count(keptValues_, false) == 0) return;
     const std::vector<OpId> opIds = compact<OpId>(kernel_.ops, keptOps_);
     const std::vector<ValueId> valueIds = compact<ValueId>(kernel_.values, keptValues_);
     for (OpId& id : kernel_.body.ops) id = opIds[indexOf(id)];

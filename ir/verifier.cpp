@@ -165,6 +165,10 @@ class Verifier {
     check(hasTypes(op.body.arguments, types), op, "needs an index and its carried values");
     define(op.body.arguments, id);
     checkRegion(op.body, &op);
+    for (const ValueId value : op.body.arguments) states_[indexOf(value)] = State::OutOfScope;
+    for (const OpId inner : op.body.ops)
+      for (const ValueId value : kernel_[inner].results)
+        states_[indexOf(value)] = State::OutOfScope;
     at_ = op.location;
   }
 
@@ -188,9 +192,6 @@ class Verifier {
         check(op.body.ops.empty() && op.body.arguments.empty(), op, "cannot have a body");
       define(op.results, id);
     }
-    for (const ValueId value : region.arguments) states_[indexOf(value)] = State::OutOfScope;
-    for (const OpId id : region.ops)
-      for (const ValueId value : kernel_[id].results) states_[indexOf(value)] = State::OutOfScope;
   }
 
   const Kernel& kernel_;

@@ -104,15 +104,24 @@ llvm::Value* Scopes::emitSum(const Expr& expr) {
     return emit_.CreateAdd(emit(expr - narrow, type), emit_.CreateZExt(emit(narrow), type));
   llvm::Value* sum = nullptr;
   for (const Term& term : expr.terms()) {
-    llvm::Value* product = nullptr;
-    for (const AtomPtr& atom : term.factors) {
-      llvm::Value* factor = emit_.CreateIntCast(emit(Expr::of(atom)), type, atom->low < 0);
-      product = product ? emit_.CreateMul(product, factor) : factor;
-    }
-    if (term.coefficient != 1) product = emit_.CreateMul(product, number(term.coefficient));
+    llvm::Value* product = emitTerm(term, type);
     sum = sum ? emit_.CreateAdd(sum, product) : product;
   }
   return sum;
+}
+
+llvm::Value* Scopes::emitTerm(const Term& term, llvm::Type* type) {
+  const auto number = [&](int64_t value) { return emit_.CreateTrunc(emit_.getInt64(value), type); };
+  if (const Atom& atom = *term.factors[0];
+      term.factors.size() == 1 && atom.kind == Atom::Kind::Div && atom.rhs == term.coefficient &&
+      std::has_single_bit(uint64_t(term.coefficient)))
+    return emit_.CreateAnd(emit(atom.lhs, type), number(-term.coefficient));
+  llvm::Value* product = nullptr;
+  for (const AtomPtr& atom : term.factors) {
+    llvm::Value* factor = emit_.CreateIntCast(emit(Expr::of(atom)), type, atom->low < 0);
+    product = product ? emit_.CreateMul(product, factor) : factor;
+  }
+  return term.coefficient == 1 ? product : emit_.CreateMul(product, number(term.coefficient));
 }
 
 llvm::Value* Scopes::emitAtom(const Atom& atom) {
@@ -154,7 +163,15 @@ llvm::Value* Scopes::emitDivision(const Atom& atom) {
 
 llvm::Value* Scopes::emit(const Guard& guard) {
   Values tests;
-  for (const Expr& expr : guard) tests.push_back(emit_.CreateIsNotNeg(emit(expr)));
+  for (const Expr& expr : guard) {
+    // `3 - i >= 0` is `i <= 3`, which needs no subtraction.
+    const Expr rest = expr.offset() - expr;
+    const bool isLimit =
+        std::ranges::all_of(rest.terms(), [](const Term& term) { return term.coefficient > 0; });
+    llvm::Type* type = fitsInt32(rest) ? typeFor(expr.offset()) : emit_.getInt64Ty();
+    tests.push_back(isLimit ? emit_.CreateICmpSLE(emit(rest, type), emit(expr.offset(), type))
+                            : emit_.CreateIsNotNeg(emit(expr)));
+  }
   return tests.empty() ? nullptr : emit_.CreateAnd(tests);
 }
 

@@ -98,6 +98,7 @@ class Scopes {
   Scope& scopeOf(const Expr& expr);
   llvm::Type* typeFor(const Expr& expr);
   llvm::Value* emitSum(const Expr& expr);
+  llvm::Value* emitTerm(const Term& term, llvm::Type* type);
   llvm::Value* emitAtom(const Atom& atom);
   llvm::Value* emitDivision(const Atom& atom);
 

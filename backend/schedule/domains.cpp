@@ -11,6 +11,7 @@ namespace {
 
 constexpr int kAccessBits = 128;
 constexpr int kUsualThreads = 256, kFewestThreads = 128, kMostThreads = 1024;
+constexpr int kGroupsToFillChip = 256, kMostRowSteps = 4;
 
 int64_t powerOfTwoAbove(int64_t count, int64_t divisor) {
   return std::bit_ceil(uint64_t((count + divisor - 1) / divisor));
@@ -124,12 +125,12 @@ class Group {
 
   /// More rows for each thread, as long as that leaves a workgroup for every part of the chip.
   static int rowSteps(const Domain& domain, int wanted) {
-    constexpr int64_t kThreadsToFillChip = 256 * kUsualThreads;
+    constexpr int64_t kThreadsToFillChip = kGroupsToFillChip * kUsualThreads;
     const auto rows = domain.rows.constant();
     const int64_t available =
         rows ? powerOfTwoAbove(*rows * domain.lanes, kThreadsToFillChip * domain.rowVector)
              : wanted;
-    return std::clamp<int64_t>(std::min<int64_t>(wanted, available), 1, 4);
+    return std::clamp<int64_t>(std::min<int64_t>(wanted, available), 1, kMostRowSteps);
   }
 
   static void dealTile(Domain& domain) {
@@ -193,11 +194,16 @@ bool splitOffEnd(std::vector<Domain>& domains, int unit) {
 
 /// The rows that do not fill a workgroup, and then those that do not fill a thread's vector, get
 /// domains of their own. So all but the last few threads test nothing.
+///
+/// Where only the launcher knows the number of rows, the end is all that would not fill the chip at
+/// one step. A small batch is then all end: more workgroups, each with a shorter path.
 void splitRaggedEnds(const Schedule& schedule, std::vector<Domain>& domains, int threads) {
   for (Domain& domain : std::exchange(domains, {})) {
     domains.push_back(domain);
-    if (domain.rowSteps > 1 && domain.staged.empty())
-      splitOffEnd(domains, domain.rowsPerGroup(threads));
+    if (domain.rowSteps > 1 && domain.staged.empty()) {
+      const int groups = domain.rows.constant() ? 1 : kGroupsToFillChip / domain.rowSteps;
+      splitOffEnd(domains, groups * domain.rowsPerGroup(threads));
+    }
     if (!splitOffEnd(domains, domain.rowVector)) continue;
     int& vector = domains.back().rowVector = 1;
     for (const Store& store : domain.stores)

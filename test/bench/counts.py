@@ -5,7 +5,7 @@ import math
 import re
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,8 @@ from bench.ordinary_path import Route, ordinary_path
 
 TARGETS = ("gfx942", "gfx950", "sm_90")
 ROWS = 4096
+# At this many rows no example leaves a remainder, whose path the count would not follow.
+EXAMPLE_ROWS = 8192
 # Both are named after their files in examples/. Only the first have Triton kernels.
 WORKLOADS = (
     *("bias_gelu", "swiglu", "rmsnorm", "layernorm", "softmax", "add_rmsnorm_fp8"),
@@ -36,10 +38,13 @@ class Launch:
     function: Function
     groups: int
     threads: int
+    # Whether its workgroups all take the function's second, finer division of the work.
+    is_fine: bool = False
 
     @cached_property
     def route(self) -> Route:
-        return ordinary_path(self.function.code)
+        route = ordinary_path(self.function.code)
+        return ordinary_path(self.function.code, besides=route) if self.is_fine else route
 
 
 @dataclass(frozen=True)
@@ -120,6 +125,11 @@ class Compiled:
             if (groups := math.prod(evaluate(size, sizes) for size in launch["grid"]))
         ]
         return Count(launches, elements)
+
+    def count_small_batch(self, rows: int) -> Count:
+        count = self.count(rows)
+        is_fine = count.elements_per_thread < self.count().elements_per_thread
+        return replace(count, launches=[replace(x, is_fine=is_fine) for x in count.launches])
 
 
 def source_of(name: str) -> Path:

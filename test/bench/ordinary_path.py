@@ -62,7 +62,9 @@ def outcomes(block: Block, masks: Masks) -> tuple[bool, ...]:
     return (False, True)
 
 
-def ordinary_path(code: list[Instruction]) -> Route:
+def ordinary_path(code: list[Instruction], besides: Route | None = None) -> Route:
+    """With `besides`, the best of the routes that share none of its memory accesses."""
+    barred = {i.address for i in besides.code if i.moved} if besides else set()
     index_of = {instruction.address: index for index, instruction in enumerate(code)}
     targets = {index_of[i.target] for i in code if i.flow is Flow.JUMP}
     # The search nests a few calls deep for each branch.
@@ -100,6 +102,8 @@ def ordinary_path(code: list[Instruction]) -> Route:
         while code[end].flow is Flow.NEXT and end + 1 not in targets:
             end += 1
         block = tuple(code[start : end + 1])
+        if any(instruction.address in barred for instruction in block):
+            return None
         for instruction in block:
             masks = masks_after(instruction, masks)
         routes = [route for route in continuations(block, masks) if route]

@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Iterable, Iterator, Sequence
 
-from bench.counts import TARGETS, WORKLOADS
+from bench.counts import EXAMPLE_ROWS, TARGETS, WORKLOADS
 from bench.measurements import PROGRAM_SIZES, Measurements, Pair
 
 MEAN_GOALS = {"gfx942": 0.80, "gfx950": 0.95, "sm_90": 0.95}
@@ -103,7 +103,7 @@ def instructions(measured: Measurements) -> str:
 
 def small_batches(measured: Measurements) -> str:
     def cell(pair: Pair, rows: int) -> str:
-        return f"{pair.ours.count(rows).latency} / {pair.theirs.count(rows).latency}"
+        return f"{pair.ours.count_small_batch(rows).latency} / {pair.theirs.count(rows).latency}"
 
     heading = ["stc / Triton", *(f"{target}, M = {m}" for target in TARGETS for m in SMALL_BATCHES)]
     rows = [
@@ -116,7 +116,7 @@ def small_batches(measured: Measurements) -> str:
 def examples(measured: Measurements) -> str:
     rows = []
     for name, compiled in measured.examples.items():
-        counts = [each.count() for each in compiled]
+        counts = [each.count(EXAMPLE_ROWS) for each in compiled]
         launches = max(len(count.launches) for count in counts)
         most = max(count.registers for count in counts), max(c.scratch_bytes for c in counts)
         rows.append([name, *(count.figure() for count in counts), launches, *most])
