@@ -41,7 +41,7 @@ class Cuda final : public Driver {
     std::array<char, 256> name{};
     getName_(name.data(), name.size() - 1, device);
     return {name.data(), fmt::format("sm_{}{}", attribute(kMajor), attribute(kMinor)),
-            attribute(kL2Bytes)};
+            attribute(kL2Bytes), attribute(kOptInSharedBytes)};
   }
 
   /// The primary context is the one that the CUDA runtime uses. It stays until the process ends.
@@ -81,7 +81,7 @@ class Cuda final : public Driver {
 
  private:
   // Of CUdevice_attribute, CUjit_option and CUfunction_attribute.
-  static constexpr int kL2Bytes = 38, kMajor = 75, kMinor = 76;
+  static constexpr int kL2Bytes = 38, kMajor = 75, kMinor = 76, kOptInSharedBytes = 97;
   static constexpr int kErrorLog = 5, kErrorLogBytes = 6;
   static constexpr int kMaxDynamicSharedBytes = 8;
 
@@ -126,8 +126,10 @@ class Hip final : public Driver {
     getProperties_(&properties, device);
     // As in `gfx942:sramecc+:xnack-`. Our code objects run with any setting of those.
     const std::string_view arch = properties.gcnArchName.data();
-    return {properties.name.data(), std::string(arch.substr(0, arch.find(':'))),
-            properties.l2CacheSize};
+    const std::string chip(arch.substr(0, arch.find(':')));
+    // Code runs only on its own chip, whose limit the table has.
+    const Target* target = targetNamed(chip);
+    return {properties.name.data(), chip, properties.l2CacheSize, target ? target->sharedBytes : 0};
   }
 
   void activate() const override {}
@@ -213,9 +215,15 @@ bool GpuInfo::canRun(const Target& target) const {
 
 const Target* GpuInfo::bestTarget() const {
   const Target* best = nullptr;
+  // A later chip may have less shared memory: sm_121 runs sm_90's PTX, but not its largest tiles.
   for (const Target& target : allTargets())
-    if (canRun(target)) best = &target;
+    if (canRun(target) && target.sharedBytes <= sharedBytes) best = &target;
   return best;
+}
+
+const Target& GpuInfo::requireTarget() const {
+  if (const Target* target = bestTarget()) return *target;
+  throw Error(fmt::format("{} is {}, for which stc has no target", name, chip));
 }
 
 }  // namespace stc

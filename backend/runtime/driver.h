@@ -18,10 +18,14 @@ struct GpuInfo {
   /// `gfx942`, `sm_90`. It need not be one of our targets.
   std::string chip;
   int64_t l2Bytes = 0;
+  /// The most that one workgroup can have.
+  int sharedBytes = 0;
 
   bool canRun(const Target& target) const;
-  /// Null if it can run none.
+  /// The newest for which it can run any kernel. Null if there is none.
   const Target* bestTarget() const;
+  /// The same, but it throws Error if there is none.
+  const Target& requireTarget() const;
 };
 
 class Driver {

@@ -38,9 +38,7 @@ class Gpu final : public Device {
 const Target* findGpu(std::string& causes) {
   for (const Vendor vendor : {Vendor::Nvidia, Vendor::Amd}) {
     try {
-      const GpuInfo gpu = Driver::of(vendor).currentGpu();
-      if (const Target* target = gpu.bestTarget()) return target;
-      causes += fmt::format("\n  {} is {}, for which stc has no target", gpu.name, gpu.chip);
+      return &Driver::of(vendor).currentGpu().requireTarget();
     } catch (const Error& error) {
       causes += fmt::format("\n  {}", error.what());
     }

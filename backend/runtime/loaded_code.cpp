@@ -13,6 +13,21 @@ const Target& targetOf(const Manifest& manifest) {
   return *target;
 }
 
+void checkGpu(const Manifest& manifest, const GpuInfo& gpu) {
+  const auto refusal = [&](const std::string& cause) {
+    const Target* best = gpu.bestTarget();
+    return Error(
+        fmt::format("code for {} cannot run on {}, which {}", manifest.target, gpu.name, cause), {},
+        best ? fmt::format("compile with --target={}", best->name) : "");
+  };
+  if (!gpu.canRun(targetOf(manifest))) throw refusal("is " + gpu.chip);
+  for (const Manifest::Kernel& kernel : manifest.kernels)
+    for (const Manifest::Launch& launch : kernel.launches)
+      if (launch.dynamicSharedBytes > gpu.sharedBytes)
+        throw refusal(fmt::format("has {} bytes of shared memory where kernel '{}' needs {}",
+                                  gpu.sharedBytes, kernel.name, launch.dynamicSharedBytes));
+}
+
 void checkAddresses(const Manifest::Kernel& kernel, const Bindings& sizes,
                     std::span<const DeviceAddress> addresses) {
   if (addresses.size() != kernel.buffers.size())
@@ -36,12 +51,7 @@ LoadedCode::LoadedCode(Manifest manifest, std::string code)
       code_(std::move(code)),
       driver_(driverFor(manifest_)),
       module_(nullptr, driver_.unload.unchecked) {
-  if (const GpuInfo gpu = driver_.currentGpu(); !gpu.canRun(targetOf(manifest_))) {
-    const Target* best = gpu.bestTarget();
-    throw Error(fmt::format("code for {} cannot run on {}, which is {}", manifest_.target, gpu.name,
-                            gpu.chip),
-                {}, best ? fmt::format("compile with --target={}", best->name) : "");
-  }
+  checkGpu(manifest_, driver_.currentGpu());
   module_.reset(driver_.load(code_));
   for (const Manifest::Kernel& kernel : manifest_.kernels) {
     for (const Manifest::Launch& launch : kernel.launches) {

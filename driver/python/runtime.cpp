@@ -1,7 +1,5 @@
 // The runtime behind a C interface, for stc/_runtime.py. A function that can fail returns null, or
 // a message that stays valid until the thread's next failure.
-#include <fmt/core.h>
-
 #include "backend/runtime/loaded_code.h"
 #include "ir/codec.h"
 
@@ -32,10 +30,7 @@ extern "C" {
 const char* stcCurrentTarget(bool isAmd, const char** name) {
   return failureOf([&] {
     const GpuInfo gpu = Driver::of(isAmd ? Vendor::Amd : Vendor::Nvidia).currentGpu();
-    const Target* target = gpu.bestTarget();
-    if (!target)
-      throw Error(fmt::format("{} is {}, for which stc has no target", gpu.name, gpu.chip));
-    *name = target->name.data();
+    *name = gpu.requireTarget().name.data();
   });
 }
 

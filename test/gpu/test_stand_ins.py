@@ -46,6 +46,15 @@ def test_code_for_another_chip_is_refused(machine):
     assert "--target=gfx942" in error
 
 
+def test_a_later_chip_with_less_shared_memory_gets_code_that_fits(machine):
+    machine("sm_121")
+    gemm = ("bench", ROOT / "examples/gemm_bf16.st", "-DM=4096", "-DK=512")
+    assert "on Stand-in GPU (sm_89)" in stc(*gemm).stdout
+    error = stc(*gemm, "--target=sm_90", status=1).stderr
+    assert "has 101376 bytes of shared memory where kernel 'gemm_bf16' needs" in error
+    assert "--target=sm_89" in error
+
+
 @pytest.mark.parametrize("chip", ["gfx942", "sm_90"])
 def test_run_launches_and_reads_back(machine, chip):
     calls = machine(chip)

@@ -11,6 +11,14 @@ namespace {
 std::array primaryContexts = {0, 1};
 thread_local int* currentContext = nullptr;
 
+/// The most shared memory that a block can opt in to.
+int sharedBytes() {
+  const std::string chip = setting("CHIP");
+  if (chip == "sm_75") return 64 << 10;
+  if (chip == "sm_80" || chip == "sm_87") return 163 << 10;
+  return chip.starts_with("sm_8") || chip.starts_with("sm_12") ? 99 << 10 : 227 << 10;
+}
+
 template <class Call>
 int inContext(Call call) {
   return currentContext ? call() : kInvalidContext;
@@ -37,6 +45,7 @@ int cuDeviceGetAttribute(int* value, int attribute, int) {
     case 38: return answer(value, kL2Bytes);
     case 75: return answer(value, capability / 10);
     case 76: return answer(value, capability % 10);
+    case 97: return answer(value, sharedBytes());
     default: return kInvalidValue;
   }
 }
@@ -67,7 +76,8 @@ int cuModuleGetFunction(Function** function, Module* module, const char* name) {
   return getFunction(function, module, name, 48 << 10);
 }
 int cuFuncSetAttribute(Function* function, int attribute, int value) {
-  return attribute == 8 ? answer(&function->dynamicSharedLimit, value) : kInvalidValue;
+  if (attribute != 8 || value > sharedBytes()) return kInvalidValue;
+  return answer(&function->dynamicSharedLimit, value);
 }
 
 int cuLaunchKernel(Function* function, unsigned gridX, unsigned gridY, unsigned gridZ,
