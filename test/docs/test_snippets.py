@@ -16,6 +16,8 @@ from support.command import ROOT, STC, stc
 
 PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
 ONLY_SHOWN = ("text", "c", "cpp", "cmake")
+# Python cannot load a sanitized library.
+SANITIZED = "STC_SANITIZED" in os.environ
 
 
 @dataclass
@@ -109,8 +111,7 @@ class Reader:
             except Exception as error:
                 error.add_note(f"in the block at line {block.line}")
                 raise
-        # Python cannot load a sanitized library.
-        if self.script and "STC_SANITIZED" not in os.environ:
+        if self.script and not SANITIZED:
             self.succeed("python -", re.sub(r"""(["'])cuda\1""", '"cpu"', self.script))
 
 
@@ -130,7 +131,9 @@ def test_the_snippets_run(page, tmp_path):
         ("console", "$ echo a b\na ... c"),
         ("console", "$ false"),
         ("console", "$ echo error:\nerror:"),
-        ("python", "assert False"),
+        pytest.param(
+            "python", "assert False", marks=pytest.mark.skipif(SANITIZED, reason="no Python")
+        ),
     ],
 )
 def test_a_wrong_snippet_is_noticed(language, text, tmp_path):

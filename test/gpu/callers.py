@@ -1,5 +1,6 @@
 """Calls a kernel on the GPU as a user's program would: from C, and from PyTorch."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -23,6 +24,10 @@ def check_header(target: str) -> str:
     with tempfile.TemporaryDirectory() as folder:
         stc("-", f"--target={target}", "--emit=header", f"-o{folder}/normalize.h", source=SOURCE)
         flags = [f"-DIS_HIP={int(target.startswith('gfx'))}", f"-I{folder}", "-ldl", "-pthread"]
+        # A program of a user's links HIP, and so has loaded it. This one must be able to find it.
+        flags.append(
+            f"-Wl,--enable-new-dtags,-rpath,{os.environ.get('ROCM_PATH', '/opt/rocm')}/lib"
+        )
         build = ["cc", "gpu/header_caller.c", *flags, f"-o{folder}/caller"]
         return problem_of(*build) or problem_of(f"{folder}/caller")
 
