@@ -72,8 +72,7 @@ class Side {
   Interval asStored(int64_t position) const {
     const Format& format = formatOf(element_);
     Interval values = values_.rounded(position);
-    if (projected_ && (isBlock(element_) || isSmallFloat(element_)))
-      values = valuesOf(values, isBlock(element_) ? format.blockElement : element_);
+    if (const auto coded = codedElement()) values = valuesOf(values, *coded);
     if (!isBlock(element_)) return values;
 
     // A chip with no scaled instruction widens the operand first, which may overflow or underflow.
@@ -86,9 +85,12 @@ class Side {
   }
 
   double inF64(int64_t position) const {
-    if (values_.unrounded.empty()) return middles.values[position];
-    const auto& scales = values_.reference.scales;
-    return values_.unrounded[position] * (scales ? scales->value(blockOf(position)) : 1);
+    const auto coded = codedElement();
+    const double value =
+        coded ? decode(*coded, values_.reference.tensor.code(position)) : values_.inF64(position);
+    if (!isBlock(element_)) return value;
+    const Tensor& scales = projected_ ? scales_.reference.tensor : *scales_.reference.scales;
+    return value * decode(formatOf(element_).blockScale, scales.code(blockOf(position)));
   }
 
   template <typename Function>
@@ -112,6 +114,12 @@ class Side {
   Matrices middles;
 
  private:
+  /// The type whose codes a projected operand holds, unless it holds plain values.
+  std::optional<Element> codedElement() const {
+    if (projected_ && isBlock(element_)) return formatOf(element_).blockElement;
+    return projected_ && isSmallFloat(element_) ? std::optional(element_) : std::nullopt;
+  }
+
   int64_t blockOf(int64_t position) const {
     return position / inner_ / formatOf(element_).blockSize * inner_ + position % inner_;
   }

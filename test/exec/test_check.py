@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.command import MODES, device_flags, stc
+from support.command import MODES, PIPELINE, device_flags, stc
 
 EVERY_OP = Path(__file__).with_name("every_op.st")
 SCALE = "kernel scale(x: bf16[M, 8], k: f32) -> (y: f32[M, 8]) { return x * k }\n"
@@ -34,13 +34,24 @@ def test_every_op_passes(on, numerics):
 @pytest.mark.parametrize("source", [EVERY_OP.read_text(), PRODUCTS], ids=["every op", "products"])
 def test_a_projected_dump_passes(source, numerics):
     flags = ["-D", "M=19", f"--numerics={numerics}"] + ["-D", "N=500"] * ("[N]" in source)
-    passes = "promote-storage-types,eliminate-converts,propagate-constants,project-small-floats"
-    dump = stc("opt", "-", f"--passes={passes}", *flags, source=source).stdout
+    dump = stc("opt", "-", f"--passes={PIPELINE}", *flags, source=source).stdout
     assert passed(stc("check", "-", "--device=ref", source=dump).stdout)
 
 
 def test_products_pass():
     assert passed(stc("check", "-", "--device=ref", "-D", "M=19", source=PRODUCTS).stdout)
+
+
+@pytest.mark.parametrize("passes", ["", PIPELINE], ids=["source", "projected"])
+def test_the_f64_column_knows_nothing_of_flushing_or_widening(passes):
+    source = """kernel k(a: f16, scale: f8e8m0fnu) -> (y: f32[1, 1], z: f32[1, 1]) {
+      q = from_blocks(full([1, 32], f8e4m3fn(0.001953125)), full([1, 1], scale))
+      return full([1, 32], a) @ full([32, 1], f16(1)), q @ full([32, 1], bf16(1))
+    }"""
+    dump = stc("opt", "-", f"--passes={passes}", source=source).stdout
+    inputs = [f"--input=a={2**-20}", f"--input=scale={2**-127}"]
+    output = stc("check", "-", "--target=gfx90a", "--device=sim", *inputs, source=dump).stdout
+    assert re.findall(r"f64 (\S+)$", output, re.M) == [f"{32 * 2**-20:.9g}", f"{32 * 2**-136:.9g}"]
 
 
 def test_sizes_run_from_empty_to_large():
