@@ -11,6 +11,7 @@
 #include "driver/commands.h"
 #include "driver/inputs.h"
 #include "driver/program.h"
+#include "driver/runner.h"
 
 namespace stc {
 namespace {

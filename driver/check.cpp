@@ -13,6 +13,7 @@
 #include "driver/inputs.h"
 #include "driver/program.h"
 #include "driver/progress.h"
+#include "driver/runner.h"
 
 namespace stc {
 namespace {

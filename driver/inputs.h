@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "driver/runner.h"
+#include "driver/invocation.h"
 #include "driver/tensor_files.h"
 
 namespace stc {

@@ -6,6 +6,7 @@
 #include "driver/inputs.h"
 #include "driver/program.h"
 #include "driver/progress.h"
+#include "driver/runner.h"
 #include "driver/tensor_text.h"
 
 namespace stc {

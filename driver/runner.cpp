@@ -9,51 +9,15 @@
 #include "backend/runtime/gpu.h"
 #include "backend/sim/simulator.h"
 #include "driver/program.h"
-#include "ir/positions.h"
 #include "ir/text.h"
 
 namespace stc {
 namespace {
 
-using Buffer = Manifest::Buffer;
-
-/// Fills what no input fills. It is NaN in most float types, so reading it shows.
-constexpr uint8_t kFiller = 0xff;
-
 std::string kernelNames(const Module& module) {
   std::string names;
   for (const Kernel& kernel : module.kernels) names += (names.empty() ? "" : ", ") + kernel.name;
   return names;
-}
-
-Bindings withStrides(const Manifest::Kernel& kernel, Bindings sizes, int64_t padding) {
-  for (const Buffer& buffer : kernel.buffers) {
-    int64_t stride = 1;
-    for (size_t axis = buffer.strides.size(); axis-- > 0;) {
-      stride *= buffer.type.shape[axis + 1].evaluate(sizes);
-      if (padding != 0) stride += padding - stride % padding;
-      sizes[buffer.strides[axis]] = stride;
-    }
-  }
-  return sizes;
-}
-
-Positions placesOf(const Buffer& buffer, const Bindings& sizes) {
-  Extents strides;
-  for (const std::string& name : buffer.strides) strides.push_back(sizes.at(name));
-  strides.push_back(1);
-  return {extentsOf(buffer.type.shape, sizes), strides};
-}
-
-Tensor filledMemory(const Buffer& buffer, const Bindings& sizes) {
-  return {buffer.type.element, {}, Bytes(buffer.bytes.evaluate(sizes), kFiller)};
-}
-
-Bytes layOut(const Buffer& buffer, const Tensor& tensor, const Bindings& sizes) {
-  if (buffer.strides.empty()) return tensor.bytes;
-  Tensor memory = filledMemory(buffer, sizes);
-  writeTensor(memory, placesOf(buffer, sizes), tensor);
-  return memory.bytes;
 }
 
 }  // namespace
@@ -85,46 +49,6 @@ const Kernel& chooseKernel(Module& module, const std::string& name) {
     throw UsageError("the file has several kernels; pick one with --kernel: " +
                      kernelNames(module));
   return module.kernels[0];
-}
-
-Invocation invocationOf(const Manifest::Kernel& kernel, const Arguments& arguments,
-                        int64_t padding) {
-  // A row of any type then starts on a boundary of 16 bytes.
-  constexpr int64_t kAlignedPadding = 128;
-  Invocation invocation{withStrides(kernel, arguments.sizes, padding)};
-  const auto holds = [&](const Requirement& r) { return r.condition.holds(invocation.sizes); };
-  if (!std::ranges::all_of(kernel.requirements, holds))
-    invocation.sizes = withStrides(kernel, arguments.sizes, kAlignedPadding);
-
-  for (const Manifest::Scalar& scalar : kernel.scalars)
-    invocation.scalars[scalar.name] = arguments.tensors.at(scalar.name).code(0);
-  for (const Buffer& buffer : kernel.buffers) {
-    if (buffer.role == Buffer::Role::Workspace) continue;
-    invocation.buffers[buffer.name] =
-        buffer.role == Buffer::Role::Output
-            ? filledMemory(buffer, invocation.sizes).bytes
-            : layOut(buffer, arguments.tensors.at(buffer.name), invocation.sizes);
-  }
-  return invocation;
-}
-
-Tensors resultsOf(const Manifest::Kernel& kernel, const Invocation& invocation) {
-  const Bindings& sizes = invocation.sizes;
-  Tensors results;
-  for (const Buffer& buffer : kernel.buffers) {
-    if (buffer.role != Buffer::Role::Output && buffer.role != Buffer::Role::InOut) continue;
-    const Bytes& memory = invocation.buffers.at(buffer.name);
-    Tensor& tensor = results[buffer.name];
-    tensor = {buffer.type.element, extentsOf(buffer.type.shape, sizes), memory};
-    if (buffer.strides.empty()) continue;
-    tensor = readTensor(tensor, placesOf(buffer, sizes), tensor.shape);
-    // The last byte may hold padding bits, which the kernel is free to clear.
-    const Bytes untouched = layOut(buffer, tensor, sizes);
-    if (!memory.empty() && !std::equal(memory.begin(), memory.end() - 1, untouched.begin()))
-      throw Error(
-          fmt::format("kernel '{}' wrote between the rows of '{}'", kernel.name, buffer.name));
-  }
-  return results;
 }
 
 Runner::Runner(const Module& module, DeviceKind device, const Options& options)

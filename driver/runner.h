@@ -4,34 +4,19 @@
 #include <memory>
 #include <set>
 
-#include "backend/device.h"
+#include "driver/invocation.h"
 #include "driver/options.h"
-#include "ir/interpreter.h"
 
 namespace stc {
-
-/// What a kernel is called with.
-struct Arguments {
-  Tensors tensors;
-  /// The run-time sizes, without the strides.
-  Bindings sizes;
-};
 
 /// With the target of this machine's GPU, if neither the options nor the source name one. Do this
 /// before loading the module: `fp8` depends on the target. Throws Error where there is no GPU.
 Options withGpuTarget(Options options, const SourceFile& source);
 
-/// Keeps the kernel named, or with no name all of them. Throws Error if that is none.
+/// Keeps the kernel named, or with no name all of them. Throws Error for an unknown name.
 void keepKernels(Module& module, const std::string& name);
 /// The kernel named, or with no name the only one. Drops the others.
 const Kernel& chooseKernel(Module& module, const std::string& name);
-
-/// Lays the tensors out as the device's buffers. Unless `padding` is 0, each stride is raised to
-/// its next multiple. Where the kernel's requirements refuse the strides, they are aligned instead.
-Invocation invocationOf(const Manifest::Kernel& kernel, const Arguments& arguments,
-                        int64_t padding = 0);
-/// The results and the `inout` parameters. Throws Error if the padding was written to.
-Tensors resultsOf(const Manifest::Kernel& kernel, const Invocation& invocation);
 
 class Runner {
  public:

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cfloat>
 
+#include "driver/check/any_order_sum.h"
 #include "driver/check/bounds_internal.h"
 #include "ir/evaluate_reduction.h"
 

@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "driver/runner.h"
+#include "driver/invocation.h"
 
 namespace stc {
 

@@ -1,5 +1,5 @@
 // How tensors are laid out as a device's buffers.
-#include "driver/runner.h"
+#include "driver/invocation.h"
 
 #include <doctest/doctest.h>
 
