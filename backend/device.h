@@ -1,8 +1,10 @@
 // Something that executes compiled kernels on host memory: the simulator, or a GPU.
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "backend/manifest.h"
 #include "ir/tensor.h"
@@ -20,14 +22,21 @@ struct Invocation {
   ScalarCodes scalars;
 };
 
+/// A launch that is not skipped, with its grid at given sizes.
+struct Dispatch {
+  const Manifest::Launch* launch;
+  std::array<uint32_t, 3> grid;
+};
+
 class Device {
  public:
   virtual ~Device() = default;
 
   virtual const Manifest& manifest() const = 0;
   /// Runs the launches of one of the manifest's kernels, and updates the outputs and the `inout`
-  /// buffers. Throws Error for sizes that it refuses and for a fault in the code.
-  virtual void run(const Manifest::Kernel& kernel, Invocation& invocation) = 0;
+  /// buffers. Returns the launches that ran. Throws Error for sizes that it refuses and for a fault
+  /// in the code.
+  virtual std::vector<Dispatch> run(const Manifest::Kernel& kernel, Invocation& invocation) = 0;
 };
 
 }  // namespace stc

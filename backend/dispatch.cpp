@@ -20,9 +20,14 @@ void checkSizes(const Manifest::Kernel& kernel, const Bindings& sizes) {
     if (found->second < 0)
       throw Error(fmt::format("the size '{}' is negative: {}", name, found->second));
   }
-  for (const auto& [condition, message] : kernel.requirements)
+  checkRequirements(kernel.name, kernel.requirements, sizes);
+}
+
+void checkRequirements(std::string_view kernel, std::span<const Requirement> requirements,
+                       const Bindings& sizes) {
+  for (const auto& [condition, message] : requirements)
     if (!condition.holds(sizes))
-      throw Error(fmt::format("{}: kernel '{}' requires {}, but {}", message, kernel.name,
+      throw Error(fmt::format("{}: kernel '{}' requires {}, but {}", message, kernel,
                               condition.str(), sizesText(sizes)));
 }
 

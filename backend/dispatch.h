@@ -1,7 +1,6 @@
 // A manifest's kernel at given sizes: the one reading of it that the simulator and the GPUs share.
 #pragma once
 
-#include <array>
 #include <span>
 #include <vector>
 
@@ -9,14 +8,12 @@
 
 namespace stc {
 
-/// A launch that is to run.
-struct Dispatch {
-  const Manifest::Launch* launch;
-  std::array<uint32_t, 3> grid;
-};
-
 /// Throws Error for sizes that the kernel refuses.
 void checkSizes(const Manifest::Kernel& kernel, const Bindings& sizes);
+
+/// Throws Error for the first that does not hold.
+void checkRequirements(std::string_view kernel, std::span<const Requirement> requirements,
+                       const Bindings& sizes);
 
 /// `M = 3, N = 8`
 std::string sizesText(const Bindings& sizes);

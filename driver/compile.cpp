@@ -42,7 +42,7 @@ const Emission& emissionOf(const Options& options) {
 
 std::string outputPath(const Module& module, const Target* target, const Options& options) {
   if (!options.output.empty()) return options.output;
-  const std::string name = options.file == "-" && !module.kernels.empty()
+  const std::string name = options.file == "-"
                                ? module.kernels[0].name
                                : std::filesystem::path(options.file).stem().string();
   const Emission& emission = emissionOf(options);

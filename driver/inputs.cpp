@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include "backend/dispatch.h"
 #include "driver/program.h"
@@ -117,11 +117,9 @@ struct Source {
 
 void refuseUnknownName(const std::string& name, std::span<const Kernel> kernels) {
   std::vector<std::string> known;
-  std::string listed;
   for (const Kernel& kernel : kernels) {
     for (const Parameter& buffer : inputBuffers(kernel)) {
       if (names(name, buffer)) return;
-      listed += (known.empty() ? "" : ", ") + buffer.name;
       known.push_back(buffer.name);
     }
   }
@@ -133,7 +131,7 @@ void refuseUnknownName(const std::string& name, std::span<const Kernel> kernels)
   throw Error(fmt::format("--input names '{}', which is not an input", name), {},
               !near.empty()   ? fmt::format("did you mean '{}'?", near)
               : known.empty() ? ""
-                              : "the inputs are " + listed);
+                              : fmt::format("the inputs are {}", fmt::join(known, ", ")));
 }
 
 }  // namespace
@@ -167,10 +165,7 @@ void requireComplete(const Kernel& kernel, const Arguments& arguments) {
     if (!arguments.sizes.contains(size))
       throw Error(fmt::format("no input tells the size '{}'", size), kernel.location,
                   fmt::format("add -D {}=VALUE", size));
-  for (const auto& [condition, message] : kernel.requirements)
-    if (!condition.holds(arguments.sizes))
-      throw Error(fmt::format("{}: kernel '{}' requires {}, but {}", message, kernel.name,
-                              condition.str(), sizesText(arguments.sizes)));
+  checkRequirements(kernel.name, kernel.requirements, arguments.sizes);
 }
 
 Inputs::Inputs(const std::vector<std::string>& options, std::span<const Kernel> kernels) {

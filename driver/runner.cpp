@@ -1,11 +1,11 @@
 #include "driver/runner.h"
 
 #include <algorithm>
+#include <ranges>
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include "backend/compile.h"
-#include "backend/dispatch.h"
 #include "backend/runtime/gpu.h"
 #include "backend/sim/simulator.h"
 #include "driver/program.h"
@@ -15,9 +15,7 @@ namespace stc {
 namespace {
 
 std::string kernelNames(const Module& module) {
-  std::string names;
-  for (const Kernel& kernel : module.kernels) names += (names.empty() ? "" : ", ") + kernel.name;
-  return names;
+  return fmt::format("{}", fmt::join(std::views::transform(module.kernels, &Kernel::name), ", "));
 }
 
 }  // namespace
@@ -35,7 +33,6 @@ Options withGpuTarget(Options options, const SourceFile& source) {
 }
 
 void keepKernels(Module& module, const std::string& name) {
-  if (module.kernels.empty()) throw Error("the file has no kernel");
   if (name.empty()) return;
   if (!std::ranges::count(module.kernels, name, &Kernel::name))
     throw Error(fmt::format("there is no kernel '{}'", name), {},
@@ -68,8 +65,7 @@ Tensors Runner::run(const Kernel& kernel, const Arguments& arguments, int64_t pa
   if (!device_) return interpret(kernel, numerics_, arguments.tensors, arguments.sizes);
   const Manifest::Kernel& entry = entryFor(kernel);
   Invocation invocation = invocationOf(entry, arguments, padding);
-  device_->run(entry, invocation);
-  for (const Dispatch& dispatch : planDispatches(entry, invocation.sizes))
+  for (const Dispatch& dispatch : device_->run(entry, invocation))
     launched_.insert(dispatch.launch->symbol);
   return resultsOf(entry, invocation);
 }

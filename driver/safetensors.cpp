@@ -153,7 +153,8 @@ std::string writeSafetensors(const Tensors& tensors) {
   size_t offset = 0;
   for (const auto* entry : inOrder) {
     const auto& [name, tensor] = *entry;
-    if (name == "__metadata__") throw Error("safetensors keeps the name '__metadata__' for itself");
+    if (name == kMetadata)
+      throw Error(fmt::format("safetensors keeps the name '{}' for itself", name));
     const auto* dtype = std::ranges::find(kDtypes, tensor.element, &Dtype::element);
     const bool asBytes = dtype == kDtypes.end() || tensor.count() * bitsOf(tensor.element) % 8 != 0;
     const auto size = static_cast<int64_t>(tensor.bytes.size());

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <filesystem>
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -96,12 +96,9 @@ const StoredTensor& TensorFile::at(const std::string& key) const {
   if (const auto found = tensors_.find(key); found != tensors_.end()) return found->second;
   constexpr size_t kMostListed = 8;
   std::vector<std::string_view> names;
-  std::string listed;
-  for (const auto& [name, tensor] : tensors_) {
-    if (names.size() < kMostListed)
-      listed += fmt::format("{} '{}'", names.empty() ? "" : ",", name);
-    names.push_back(name);
-  }
+  for (const auto& [name, tensor] : tensors_) names.push_back(name);
+  std::string listed = fmt::format(
+      " '{}'", fmt::join(std::span(names).first(std::min(names.size(), kMostListed)), "', '"));
   if (names.size() > kMostListed) listed += fmt::format(" and {} more", names.size() - kMostListed);
   const std::string_view near = nearestName(key, names);
   throw Error(fmt::format("'{}' has no tensor '{}'", path_, key), {},

@@ -15,12 +15,13 @@ class Gpu final : public Device {
 
   const Manifest& manifest() const override { return code_.manifest(); }
 
-  void run(const Manifest::Kernel& kernel, Invocation& invocation) override {
+  std::vector<Dispatch> run(const Manifest::Kernel& kernel, Invocation& invocation) override {
     using enum Manifest::Buffer::Role;
     const Driver& driver = code_.driver();
     checkSizes(kernel, invocation.sizes);
     const DeviceBuffers buffers(driver, kernel, invocation);
-    code_.launch(kernel, invocation.sizes, invocation.scalars, buffers.addresses(), nullptr);
+    std::vector<Dispatch> dispatches =
+        code_.launch(kernel, invocation.sizes, invocation.scalars, buffers.addresses(), nullptr);
     driver.synchronize(nullptr);
     for (size_t i = 0; i < kernel.buffers.size(); ++i) {
       const Manifest::Buffer& buffer = kernel.buffers[i];
@@ -28,6 +29,7 @@ class Gpu final : public Device {
       if (Bytes& host = hostBuffer(buffer, invocation); !host.empty())
         driver.download(host.data(), buffers.addresses()[i], host.size());
     }
+    return dispatches;
   }
 
  private:

@@ -62,10 +62,11 @@ LoadedCode::LoadedCode(Manifest manifest, std::string code)
   }
 }
 
-void LoadedCode::launch(const Manifest::Kernel& kernel, const Bindings& sizes,
-                        const ScalarCodes& scalars, std::span<const DeviceAddress> buffers,
-                        Stream stream) const {
-  const std::vector<Dispatch> dispatches = planDispatches(kernel, sizes);
+std::vector<Dispatch> LoadedCode::launch(const Manifest::Kernel& kernel, const Bindings& sizes,
+                                         const ScalarCodes& scalars,
+                                         std::span<const DeviceAddress> buffers,
+                                         Stream stream) const {
+  std::vector<Dispatch> dispatches = planDispatches(kernel, sizes);
   checkAddresses(kernel, sizes, buffers);
   std::vector<std::vector<uint64_t>> arguments;
   for (const Dispatch& dispatch : dispatches)
@@ -80,6 +81,7 @@ void LoadedCode::launch(const Manifest::Kernel& kernel, const Bindings& sizes,
                    launch->block[1], launch->block[2], launch->dynamicSharedBytes, stream,
                    pointers.data(), nullptr);
   }
+  return dispatches;
 }
 
 }  // namespace stc

@@ -22,11 +22,13 @@ class LoadedCode {
   const Manifest& manifest() const { return manifest_; }
   const Driver& driver() const { return driver_; }
 
-  /// Enqueues the launches of one of the manifest's kernels. It allocates nothing on the device and
-  /// waits for nothing, so a stream capture can record it. `buffers` follows `kernel.buffers`,
-  /// workspaces included. Throws Error; for bad sizes or addresses, before anything is enqueued.
-  void launch(const Manifest::Kernel& kernel, const Bindings& sizes, const ScalarCodes& scalars,
-              std::span<const DeviceAddress> buffers, Stream stream) const;
+  /// Enqueues and returns the launches of one of the manifest's kernels. It allocates nothing on
+  /// the device and waits for nothing, so a stream capture can record it. `buffers` follows
+  /// `kernel.buffers`, workspaces included. Throws Error; for bad sizes or addresses, before
+  /// anything is enqueued.
+  std::vector<Dispatch> launch(const Manifest::Kernel& kernel, const Bindings& sizes,
+                               const ScalarCodes& scalars, std::span<const DeviceAddress> buffers,
+                               Stream stream) const;
 
  private:
   const Manifest manifest_;

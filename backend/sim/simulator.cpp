@@ -25,8 +25,8 @@ class Simulator final : public Device {
 
   const Manifest& manifest() const override { return manifest_; }
 
-  void run(const Manifest::Kernel& kernel, Invocation& invocation) override {
-    const std::vector<Dispatch> dispatches = planDispatches(kernel, invocation.sizes);
+  std::vector<Dispatch> run(const Manifest::Kernel& kernel, Invocation& invocation) override {
+    std::vector<Dispatch> dispatches = planDispatches(kernel, invocation.sizes);
     Memory memory;
     std::vector<uint64_t> addresses;
     for (const Manifest::Buffer& buffer : kernel.buffers) {
@@ -48,6 +48,7 @@ class Simulator final : public Device {
     } catch (const Fault& fault) {
       throw Error(fmt::format("simulator: kernel '{}': {}", kernel.name, fault.what()));
     }
+    return dispatches;
   }
 
  private:

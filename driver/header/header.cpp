@@ -4,7 +4,7 @@
 #include <cctype>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include "backend/target.h"
 #include "driver/header/c_text.h"
@@ -14,12 +14,6 @@ namespace {
 
 using Buffer = Manifest::Buffer;
 using Texts = std::vector<std::string>;
-
-std::string joined(const Texts& items, std::string_view separator = ", ") {
-  std::string text;
-  for (const std::string& item : items) text.append(text.empty() ? "" : separator).append(item);
-  return text;
-}
 
 /// Empty for the types that C lacks.
 std::string cTypeOf(Element element) {
@@ -97,7 +91,9 @@ class KernelWriter {
     return fmt::format("{}_{}_{}", prefix_, verb, kernel_.name);
   }
 
-  std::string sizeParameters() const { return sizes_.empty() ? "void" : joined(sizeParameters_); }
+  std::string sizeParameters() const {
+    return sizes_.empty() ? "void" : fmt::format("{}", fmt::join(sizeParameters_, ", "));
+  }
 
   std::string workspaceFunction() const {
     std::string text = fmt::format(
@@ -120,14 +116,14 @@ class KernelWriter {
       text += fmt::format(
           "  if ({} != 1)\n    return {};\n", cExpression(condition),
           cString(fmt::format("{}: requires {}", message, condition.str()), "           "));
-    Texts overflows = {fmt::format("{}({}) < 0", function("workspace"), joined(sizes_))};
+    Texts overflows = {fmt::format("{}({}) < 0", function("workspace"), fmt::join(sizes_, ", "))};
     for (const Buffer& buffer : kernel_.buffers)
       if (buffer.role != Buffer::Role::Workspace && !buffer.bytes.constant())
         overflows.push_back(cExpression(buffer.bytes) + " < 0");
     return text + fmt::format(
                       "  if ({})\n    return \"a size overflows 64 bits\";\n"
                       "  return NULL;\n}}\n",
-                      joined(overflows, " ||\n      "));
+                      fmt::join(overflows, " ||\n      "));
   }
 
   std::string loadFunction(const std::string& code) const {
@@ -149,7 +145,7 @@ class KernelWriter {
         "    void* workspace, int64_t workspace_bytes) {{\n"
         "  if ({0}({2})) return STC_ERROR_SIZES;\n"
         "  if (workspace_bytes < {1}({2})) return STC_ERROR_WORKSPACE;\n",
-        function("check"), function("workspace"), joined(sizes_));
+        function("check"), function("workspace"), fmt::join(sizes_, ", "));
     text += workspaceParts();
     for (const Manifest::Scalar& scalar : kernel_.scalars)
       text += fmt::format("  (void){};\n", names_.at(scalar.name));
@@ -199,7 +195,7 @@ class KernelWriter {
   /// C has no empty array.
   static std::string array(std::string_view type, std::string_view name, const Texts& items) {
     if (items.empty()) return fmt::format("  {}* {} = NULL;\n", type, name);
-    return fmt::format("  {} {}[] = {{\n      {}}};\n", type, name, joined(items, ",\n      "));
+    return fmt::format("  {} {}[] = {{\n      {}}};\n", type, name, fmt::join(items, ",\n      "));
   }
 
   const Manifest::Kernel& kernel_;

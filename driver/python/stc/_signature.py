@@ -100,7 +100,6 @@ class Signature:
                 raise Error(f"the manifest has format {whole['format']}; this stc reads {FORMAT}")
             self.index = choose([kernel["name"] for kernel in whole["kernels"]], name)
             self._read(whole["kernels"][self.index])
-            self.target: str = whole["target"]
         except (ValueError, KeyError, TypeError, SyntaxError) as error:
             raise Error(f"bad manifest: {error!r}") from error
 
