@@ -7,6 +7,7 @@
 #include "backend/dispatch.h"
 #include "backend/interface.h"
 #include "backend/runtime/gpu.h"
+#include "driver/check/stages.h"
 #include "driver/check/trials.h"
 #include "driver/check/verdict.h"
 #include "driver/commands.h"
@@ -38,11 +39,8 @@ class Checker {
         device_(deviceFor(module, options)),
         // The reference would only agree with itself, so there it runs what the passes made.
         subject_(device_ == DeviceKind::Reference ? lowerModule(module, options) : module),
-        runner_(subject_, device_, options) {
-    if (!options.eachPass) return;
-    for (const Pass& pass : standardPipeline())
-      stages_.push_back({pass.name, pass.run(stages_.empty() ? module : stages_.back().module)});
-  }
+        runner_(subject_, device_, options),
+        stages_(module, options.eachPass ? standardPipeline() : std::vector<Pass>()) {}
 
   /// Returns whether the kernel passed.
   bool check(size_t index, const Arguments& given) {
@@ -123,38 +121,17 @@ class Checker {
                fmt::format("{:.2g}", verdict.f64Error), count ? verdict.worst + tally : "none");
       passed &= verdict.wrong == 0;
     }
-    return stagesAgree(index, arguments, expected) && passed;
+    const auto change = stages_.firstChange(index, arguments, expected);
+    if (change) fmt::print("    error: {}\n", *change);
+    return passed && !change;
   }
-
-  bool stagesAgree(size_t index, const Arguments& arguments,
-                   const std::map<std::string, Bounded>& expected) const {
-    for (const auto& [pass, module] : stages_) {
-      const Tensors results =
-          interpret(module.kernels[index], module.numerics, arguments.tensors, arguments.sizes);
-      for (const auto& [name, result] : results) {
-        const Bounded& allowed = expected.at(name);
-        const Verdict verdict =
-            judge({.reference = allowed.reference, .keepsNanBits = allowed.keepsNanBits}, result);
-        if (verdict.wrong == 0) continue;
-        fmt::print("    error: {} changed '{}': {}\n", pass, name, verdict.worst);
-        return false;
-      }
-    }
-    return true;
-  }
-
-  /// The IR after a pass.
-  struct Stage {
-    std::string_view pass;
-    Module module;
-  };
 
   const Module& module_;
   const Options& options_;
   DeviceKind device_;
   Module subject_;
   Runner runner_;
-  std::vector<Stage> stages_;
+  Stages stages_;
   size_t nameWidth_ = 0;
 };
 

@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
+#include "driver/check/stages.h"
 #include "driver/check/trials.h"
 #include "driver/check/verdict.h"
 #include "frontend/frontend.h"
@@ -106,6 +107,26 @@ TEST_CASE("check accepts what the rules allow") {
     CAPTURE(name);
     CHECK(faultIn(pair) == "");
   }
+}
+
+TEST_CASE("check names the first pass that changes a bit, even within the rules' latitude") {
+  const Pair pair{kWide, "return f32(a / b)", "return f32(a) * (1 / f32(b))"};
+  const Module module{.kernels = {kernelOf(pair, pair.source)}};
+  std::mt19937_64 random(0);
+  Arguments arguments{{}, {{"M", 3}}};
+  addRandomInputs(module.kernels[0], Values::Normal, random, arguments);
+  const auto expected =
+      boundResults(module.kernels[0], pair.numerics, arguments.tensors, arguments.sizes);
+  const Kernel changed = kernelOf(pair, pair.generated);
+  REQUIRE(judge(expected.at("y"),
+                interpret(changed, pair.numerics, arguments.tensors, arguments.sizes).at("y"))
+              .wrong == 0);
+
+  std::vector<Pass> passes = standardPipeline();
+  CHECK_FALSE(Stages(module, passes).firstChange(0, arguments, expected));
+  passes[2].transform = [&](const Kernel&, Numerics) { return Kernel(changed); };
+  const auto change = Stages(module, passes).firstChange(0, arguments, expected);
+  CHECK(change.value_or("").starts_with("propagate-constants changed 'y': ["));
 }
 
 TEST_CASE("check picks sizes that meet the requirements") {
