@@ -83,8 +83,10 @@ void addCommonOptions(CLI::App& app, Options& options) {
   addRepeated(
       app, "-D", "NAME=VALUE", [&](const std::string& text) { addDefine(options, text); },
       "Fix a size or override a const");
-  app.add_option("--truncate-float", options.truncateFloat,
-                 "Compute the f32 operations, or those named, in that type")
+  app.add_option_function<std::string>(
+         "--truncate-float",
+         [&](const std::string& text) { options.truncation = parseTruncateFloat(text); },
+         "Compute the f32 operations, or those named, in that type")
       ->type_name("f16|bf16[:OP,OP]");
 }
 
@@ -119,7 +121,7 @@ void addOptionsOf(const Command& command, CLI::App& app, Options& options) {
   }
   if (command.groups & kOptimizes)
     app.add_option_function<std::string>(
-           "--passes", [&](const std::string& text) { options.passes = text; },
+           "--passes", [&](const std::string& text) { options.passes = parsePipeline(text); },
            "The passes to run, each with any options in braces; none by default")
         ->type_name("A,B{KEY=VALUE}");
   if (command.groups & kExecutes) {
@@ -222,12 +224,19 @@ std::optional<CommandLine> parseCommandLine(std::span<char* const> arguments) {
     return answer(app.help());
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
+  } catch (const Error& error) {
+    throw UsageError(error.what());
   }
   if (app.remaining_size() != 0) rejectExtra(app, options);
   if (version) return answer("stc " STC_VERSION "\n");
   if (listTargets) return answer(targetList());
   if (options.file.empty())
     throw UsageError(fmt::format("no input file; see '{} --help'", app.get_name()));
+  // Most often that is a shell variable that was never set.
+  for (const CLI::Option* option : app.get_options())
+    if (std::ranges::count(option->results(), "") && option->get_name() != "--passes")
+      throw UsageError(
+          fmt::format("{} needs a value, and was given an empty one", option->get_name()));
   return CommandLine{command->function, std::move(options)};
 }
 

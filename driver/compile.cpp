@@ -100,7 +100,9 @@ int compileCommand(const SourceFile& source, const Options& options) {
   const Target* target = checkUsage(source, options);
   std::set<std::string> inputs;
   if (options.file != "-") inputs.insert(options.file);
-  Module module = loadModule(source, options, &inputs);
+  Module module = loadAsWritten(source, options, &inputs);
+  const Casts ownCasts = options.explain ? castsOf(module) : Casts();
+  module = truncated(std::move(module), options);
   const std::string path = outputPath(module, target, options);
 
   const Module written = options.explain ? module : Module();
@@ -116,8 +118,7 @@ int compileCommand(const SourceFile& source, const Options& options) {
   }
   if (!options.depfile.empty()) {
     for (const OutputFile& file : files)
-      if (std::filesystem::weakly_canonical(std::filesystem::absolute(file.path)) ==
-          std::filesystem::weakly_canonical(std::filesystem::absolute(options.depfile)))
+      if (isSamePath(file.path, options.depfile))
         throw UsageError(fmt::format("--depfile names the output '{}'", file.path));
     rule = makeRule(path, inputs);
     files.push_back({options.depfile, rule});
@@ -125,7 +126,7 @@ int compileCommand(const SourceFile& source, const Options& options) {
   if (options.explain) {
     // Only an object says how many registers a launch takes.
     const bool isObject = emissionOf(options).code == CodeKind::Object;
-    explanation = explain(written, lowered,
+    explanation = explain(written, ownCasts, lowered,
                           isObject ? compiled : compileModule(lowered, *target, CodeKind::Object),
                           *target, originOf(source));
     if (path == "-")

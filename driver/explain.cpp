@@ -5,7 +5,7 @@
 #include <cctype>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include "passes/roundings.h"
 
@@ -27,11 +27,8 @@ struct Row {
   std::vector<std::string> subjects;
 
   std::string why() const {
-    std::string text;
-    for (size_t i = 0; i < std::min(subjects.size(), kMostSubjects); ++i)
-      text += (i ? ", " : "") + subjects[i];
-    if (subjects.size() > kMostSubjects) text += ", ...";
-    return text + (text.empty() || reason.empty() ? "" : ": ") + reason;
+    return fmt::format("{}{}{}", fmt::join(subjects, ", "),
+                       subjects.empty() || reason.empty() ? "" : ": ", reason);
   }
 };
 
@@ -82,7 +79,8 @@ class Lines {
 
 /// By line.
 std::map<uint32_t, std::vector<Row>> rowsOf(const std::vector<Conversion>& conversions,
-                                            const Target& target, const Lines& lines) {
+                                            const Casts& truncations, const Target& target,
+                                            const Lines& lines) {
   std::map<uint32_t, std::vector<Row>> byLine;
   for (const Conversion& conversion : conversions) {
     Row row{conversion.fate,
@@ -93,6 +91,9 @@ std::map<uint32_t, std::vector<Row>> rowsOf(const std::vector<Conversion>& conve
     std::string subject =
         conversion.resultOf ? lines.name(*conversion.resultOf, conversion.location) : "";
     if (row.fate == Fate::Exact) subject.swap(row.reason);
+    const bool isCast = subject.empty() || subject == "the cast";
+    if (isCast && truncations.contains({conversion.location, conversion.to}))
+      subject = "--truncate-float";
 
     std::vector<Row>& rows = byLine[conversion.location.line];
     auto same = std::ranges::find_if(rows, [&](const Row& other) {
@@ -104,14 +105,14 @@ std::map<uint32_t, std::vector<Row>> rowsOf(const std::vector<Conversion>& conve
                          std::move(row));
     if (!subject.empty() && same->subjects.size() <= kMostSubjects &&
         std::ranges::count(same->subjects, subject) == 0)
-      same->subjects.push_back(std::move(subject));
+      same->subjects.push_back(same->subjects.size() < kMostSubjects ? subject : "...");
   }
   return byLine;
 }
 
-std::string explainRoundings(const std::vector<Conversion>& conversions, const Target& target,
-                             const Lines& lines) {
-  const auto byLine = rowsOf(conversions, target, lines);
+std::string explainRoundings(const std::vector<Conversion>& conversions, const Casts& truncations,
+                             const Target& target, const Lines& lines) {
+  const auto byLine = rowsOf(conversions, truncations, target, lines);
   if (byLine.empty()) return "\n  Nothing is converted or rounded to another type.\n";
   size_t typesWidth = 1, howWidth = 1;
   for (const auto& [line, rows] : byLine) {
@@ -158,9 +159,20 @@ std::string explainLaunch(const Manifest::Launch& launch, const LaunchReport& re
 
 }  // namespace
 
-std::string explain(const Module& written, const Module& lowered, const Compiled& compiled,
-                    const Target& target, const SourceFile& origin) {
+Casts castsOf(const Module& module) {
+  Casts casts;
+  for (const Kernel& kernel : module.kernels)
+    for (const Op& op : kernel.ops)
+      if (op.kind == OpKind::Convert && !op.attributes->inserted)
+        casts.emplace(op.location, op.attributes->element);
+  return casts;
+}
+
+std::string explain(const Module& written, const Casts& ownCasts, const Module& lowered,
+                    const Compiled& compiled, const Target& target, const SourceFile& origin) {
   const Lines lines(origin.text);
+  Casts truncations = castsOf(written);
+  for (const auto& cast : ownCasts) truncations.erase(cast);
   std::map<std::string_view, const LaunchReport*> reports;
   for (const LaunchReport& report : compiled.launches) reports[report.symbol] = &report;
 
@@ -174,7 +186,7 @@ std::string explain(const Module& written, const Module& lowered, const Compiled
                 ? "\n  This IR is projected: explain its source to see the roundings.\n"
                 : explainRoundings(conversionsOf(kernel, lowered.kernels[i], written.numerics,
                                                  compiled.narrowOps),
-                                   target, lines);
+                                   truncations, target, lines);
     for (const Manifest::Launch& launch : compiled.manifest.kernels.at(i).launches)
       text += explainLaunch(launch, *reports.at(launch.symbol));
   }

@@ -7,8 +7,13 @@
 
 namespace stc {
 
-/// `written` is the module before any pass, and `origin` the file that its locations refer to.
-std::string explain(const Module& written, const Module& lowered, const Compiled& compiled,
-                    const Target& target, const SourceFile& origin);
+/// Where a module's casts are, and the types that they give.
+using Casts = std::set<std::pair<Location, Element>>;
+Casts castsOf(const Module& module);
+
+/// `written` is the module before the pipeline, and `origin` the file that its locations refer to.
+/// Those of its casts that are not among `ownCasts` are from `--truncate-float`.
+std::string explain(const Module& written, const Casts& ownCasts, const Module& lowered,
+                    const Compiled& compiled, const Target& target, const SourceFile& origin);
 
 }  // namespace stc

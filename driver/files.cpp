@@ -91,6 +91,13 @@ bool isStream(const std::string& path) {
   return isStandardOutput(path) || (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode));
 }
 
+bool isSamePath(const std::string& a, const std::string& b) {
+  // Writing to a path that cannot be resolved will name the cause.
+  std::error_code error;
+  const fs::path first = fs::weakly_canonical(fs::absolute(a, error), error);
+  return !error && first == fs::weakly_canonical(fs::absolute(b, error), error);
+}
+
 void flushStandardOutput() {
   if (std::fflush(stdout) != 0 || std::ferror(stdout)) failToWrite("-");
 }

@@ -6,7 +6,6 @@
 #include "ir/text.h"
 
 namespace stc {
-
 namespace {
 
 /// The IR has only the type that the alias stood for, whichever target it is later compiled for.
@@ -23,15 +22,10 @@ void warnOfFp8(const SourceFile& source) {
 }  // namespace
 
 int optCommand(const SourceFile& source, const Options& options) {
-  std::vector<Pass> passes;
-  try {
-    if (options.passes) passes = parsePipeline(*options.passes);
-  } catch (const Error& error) {
-    throw UsageError(error.what());
-  }
   const std::string output = options.output.empty() ? "-" : options.output;
   if (!isIr(source)) refuseToOverwrite(options.file, output);
-  writeFiles({{output, printModule(runPasses(loadModule(source, options), passes, options))}});
+  writeFiles(
+      {{output, printModule(runPasses(loadModule(source, options), options.passes, options))}});
   if (!isIr(source) && !options.target) warnOfFp8(source);
   return 0;
 }

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "backend/target.h"
-#include "ir/module.h"
+#include "passes/pipeline.h"
 
 namespace stc {
 
@@ -29,7 +29,8 @@ struct Options {
   const Target* target = nullptr;
   std::optional<Numerics> numerics;
   std::map<std::string, std::string, std::less<>> defines;
-  std::string truncateFloat;
+  /// Of `--truncate-float`.
+  std::optional<Pass> truncation;
 
   bool printAfterAll = false;
   std::string printAfter, printBefore;
@@ -41,7 +42,7 @@ struct Options {
   std::string depfile;
   std::string prefix = "stc";
   // opt
-  std::optional<std::string> passes;
+  std::vector<Pass> passes;
   // run, check, bench
   std::string kernel;
   std::optional<DeviceKind> device;

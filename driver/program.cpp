@@ -23,11 +23,22 @@ void printToStandardError(std::string_view text) {
   std::fwrite(text.data(), 1, text.size(), stderr);
 }
 
+/// `-print-after-all` writes them one after another.
+void refuseSeveralModules(const std::string& text) {
+  const size_t first = text.starts_with("stir ") ? 0 : text.find("\nstir ");
+  const size_t second = text.find("\nstir ", first + 1);
+  if (second == std::string::npos) return;
+  const uint32_t line = std::count(text.begin(), text.begin() + second, '\n') + 2;
+  throw ParseError(Error("a second module starts here, and a file holds only one", {line, 1, 4},
+                         "keep one dump, or print only one with -print-after=PASS"));
+}
+
 Module loadIr(const SourceFile& source, const Options& options) {
   if (!options.defines.empty())
     throw UsageError(
         "-D cannot change IR, whose sizes and constants are settled; give it when "
         "making the IR from its source");
+  refuseSeveralModules(source.text);
   Module module = parseModule(source);
   const auto conflict = [&](std::string_view option, std::string_view made,
                             std::string_view asked) {
@@ -149,22 +160,39 @@ void report(const std::vector<Diagnostic>& diagnostics, const SourceFile& source
   for (const Diagnostic& diagnostic : diagnostics) printToStandardError(render(diagnostic, origin));
 }
 
-Module loadModule(const SourceFile& source, const Options& options, std::set<std::string>* loaded) {
-  std::optional<Pass> truncation;
-  try {
-    if (!options.truncateFloat.empty()) truncation = parseTruncateFloat(options.truncateFloat);
-  } catch (const Error& error) {
-    throw UsageError(error.what());
-  }
-  Module module = isIr(source) ? loadIr(source, options) : loadProgram(source, options, loaded);
-  if (truncation && module.projected)
+Module loadAsWritten(const SourceFile& source, const Options& options,
+                     std::set<std::string>* loaded) {
+  return isIr(source) ? loadIr(source, options) : loadProgram(source, options, loaded);
+}
+
+Module truncated(Module module, const Options& options) {
+  if (!options.truncation) return module;
+  if (module.projected)
     throw Error("--truncate-float cannot change projected IR, where casts are f32 operations too");
-  return truncation ? truncation->run(std::move(module)) : std::move(module);
+  return options.truncation->run(std::move(module));
+}
+
+Module loadModule(const SourceFile& source, const Options& options, std::set<std::string>* loaded) {
+  return truncated(loadAsWritten(source, options, loaded), options);
+}
+
+void warnIfWatchingPasses(const Options& options) {
+  if (options.printAfterAll || options.timePasses || !options.printBefore.empty() ||
+      !options.printAfter.empty())
+    report({{Severity::Warning,
+             {},
+             "no pass runs, so there is none to print or time",
+             "'stc opt' runs those in --passes, and 'stc run' all four with --device=sim or gpu"}},
+           {});
 }
 
 Module runPasses(Module module, const std::vector<Pass>& passes, const Options& options) {
   const PassPattern before("--print-before", options.printBefore),
       after("--print-after", options.printAfter);
+  if (passes.empty()) {
+    warnIfWatchingPasses(options);
+    return module;
+  }
   before.warnIfUnused(passes);
   after.warnIfUnused(passes);
 

@@ -22,12 +22,18 @@ SourceFile originOf(const SourceFile& source);
 /// Prints, on standard error, diagnostics about the module that was loaded from `source`.
 void report(const std::vector<Diagnostic>& diagnostics, const SourceFile& source);
 
-/// The IR before any pass, from `.st` or `.stir`, with `--truncate-float` applied. An Error that it
-/// throws, or that anything later throws, is rendered against `source` by `main`.
-/// It adds to `loaded` the files that `load(...)` read.
+/// The IR of a `.st` or `.stir` file. An Error that it throws, or that anything later throws, is
+/// rendered against `source` by `main`. It adds to `loaded` the files that `load(...)` read.
+Module loadAsWritten(const SourceFile& source, const Options& options,
+                     std::set<std::string>* loaded);
+/// Applies `--truncate-float`.
+Module truncated(Module module, const Options& options);
+/// Both of those: the IR that the pipeline and the reference start from.
 Module loadModule(const SourceFile& source, const Options& options,
                   std::set<std::string>* loaded = nullptr);
 
+/// For a command that runs no pass, and so has no dumps or timings to give.
+void warnIfWatchingPasses(const Options& options);
 /// With the dumps and timings that `options` asks for.
 Module runPasses(Module module, const std::vector<Pass>& passes, const Options& options);
 /// Runs the four passes in that way.

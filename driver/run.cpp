@@ -24,7 +24,9 @@ std::string resultsText(const Kernel& kernel, const Tensors& results) {
 
 Tensors execute(const Module& module, const Kernel& kernel, const Arguments& arguments,
                 const Options& options) {
-  Runner runner(module, options.device.value_or(DeviceKind::Reference), options);
+  const DeviceKind device = options.device.value_or(DeviceKind::Reference);
+  if (device == DeviceKind::Reference) warnIfWatchingPasses(options);
+  Runner runner(module, device, options);
   const Progress progress("running " + kernel.name);
   return runner.run(kernel, arguments);
 }

@@ -185,6 +185,14 @@ def test_running_loses_no_tensor_of_an_input_file(folder):
     assert "[8]" in stc(*in_place[:4], cwd=folder).stdout
 
 
+@pytest.mark.parametrize("flags", [("-oloop", "--depfile=d"), ("-oout", "--depfile=loop")])
+def test_a_path_that_leads_nowhere_is_an_error_beside_a_depfile(folder, flags):
+    (folder / "loop").symlink_to("loop")
+    error = stc("twice.st", "--target=sm_90", *flags, cwd=folder, status=1).stderr
+    assert "cannot write 'loop': Too many levels of symbolic links" in error
+    assert names(folder) == ["loop", "twice.st"]
+
+
 def test_no_output_takes_the_place_of_another(folder):
     for name in "./out", "out.json":
         stc("twice.st", "--target=sm_90", "-o", "out", "--depfile", name, cwd=folder, status=2)

@@ -42,3 +42,19 @@ kernel twice(x: bf16[M]) -> (y: bf16[M]) {
 # > // T ms  promote-storage-types
 # > // T ms  eliminate-converts
 # > // T ms  Total
+
+# $ stc opt %s -print-after-all -o /dev/null
+# ! stc: warning: no pass runs, so there is none to print or time
+# ! fix: 'stc opt' runs those in --passes, and 'stc run' all four with --device=sim or gpu
+
+# $ stc %s --target=sm_90 -print-after-all -o /dev/null 2>&1 | stc opt -
+# ! <stdin>:12:1: error: a second module starts here, and a file holds only one
+# ! stir 1 {numerics=promote, target=sm_90, source="dumps.st"}
+# ! ^~~~
+# ! fix: keep one dump, or print only one with -print-after=PASS
+# status 1
+
+# $ echo 'kernel k() -> (y: i32) { return 1 }' | stc run - -print-after-all
+# > y: i32 = 1
+# ! stc: warning: no pass runs, so there is none to print or time
+# ! fix: 'stc opt' runs those in --passes, and 'stc run' all four with --device=sim or gpu

@@ -101,5 +101,18 @@ kernel twice(x: bf16[M]) -> (y: bf16[M]) {
 # ! stc: error: --print-after needs a regular expression: missing ): (
 # status 2
 
+# $ stc %s --target=sm_90 -o ''
+# ! stc: error: --output needs a value, and was given an empty one
+# status 2
+
+# $ stc %s --target=sm_90 --depfile=
+# ! stc: error: --depfile needs a value, and was given an empty one
+# status 2
+
+# $ stc opt %s --truncate-float=
+# ! stc: error: unknown --truncate-float type ''
+# ! choices: bf16 f16
+# status 2
+
 # $ ls
 # > usage.st
