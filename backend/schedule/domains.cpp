@@ -183,9 +183,10 @@ class Group {
 bool splitOffEnd(std::vector<Domain>& domains, int unit) {
   Domain& whole = domains.back();
   Domain end = whole;
-  end.rows = floorMod(whole.rows, unit);
+  const bool isAllEnd = provablyAtMost(whole.rows, unit - 1);
+  if (!isAllEnd) end.rows = floorMod(whole.rows, unit);
   if (end.rows == 0) return false;
-  whole.rows = floorDiv(whole.rows, unit) * unit;
+  whole.rows = isAllEnd ? 0 : floorDiv(whole.rows, unit) * unit;
   end.firstRow = whole.firstRow + whole.rows;
   end.rowSteps = 1;
   domains.push_back(std::move(end));

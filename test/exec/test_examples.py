@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from plain_examples import PLAIN, SOURCES, plain
 from support.arrays import KINDS, NUMPY_TYPES, check, run
-from support.command import MODES, compiled, stc, targets
+from support.command import MODES, compiled, distinct_targets, stc, targets
 from support.edges import magnitudes
 from support.formats import BITS, is_float
 
@@ -21,6 +21,12 @@ AMD = [target for target in targets() if target.startswith("gfx")]
 PTXAS = shutil.which("ptxas") or shutil.which("/usr/local/cuda/bin/ptxas")
 # These need 32 or 128 rows. Narrowing them keeps the tests quick.
 NARROWED = {"awq_dequantize": 16, "mxfp8_columns": 8}
+
+# From about these many rows on, a thread of these takes several steps.
+LARGE_BATCHES = {"bias_gelu": 65, "swiglu": 37, "mxfp4_quantize": 65, "mxfp4_dequantize": 65}
+LARGE_BATCHES |= {"fp8_group_quantize": 74, "silu_mul_fp8": 37, "gpt_oss_swiglu": 183}
+LARGE_BATCHES |= {"gpt_oss_dequantize": 183, "fp8_block_dequantize": 130, "nvfp4_quantize": 129}
+LARGE_BATCHES |= {"qk_norm_rope": 257, "kv_cache_write": 513, "fp8_tensor_quantize": 65}
 
 each_example = pytest.mark.parametrize("name", SOURCES)
 
@@ -55,6 +61,11 @@ def test_agrees_with_numpy(name, on):
         assert_rounds_to(result, exact[key])
 
 
+def with_fp8_of(target, inputs):
+    fp8 = NUMPY_TYPES["f8e4m3fnuz" if target == "gfx942" else "f8e4m3fn"]
+    return {key: x.astype(fp8) if "cache" in key else x for key, x in inputs.items()}
+
+
 @each_example
 def test_passes_check_on_every_target(name):
     inputs, _ = plain(name, 3)
@@ -63,10 +74,21 @@ def test_passes_check_on_every_target(name):
         inputs = {key: x[:, : x.shape[1] // NARROWED[name]] for key, x in inputs.items()}
         flags = ["-D", f"N={4096 // NARROWED[name]}"]
     for target in targets():
-        fp8 = NUMPY_TYPES["f8e4m3fnuz" if target == "gfx942" else "f8e4m3fn"]
-        given = {key: x.astype(fp8) if "cache" in key else x for key, x in inputs.items()}
+        given = with_fp8_of(target, inputs)
         for numerics in MODES:
             check(SOURCES[name], given, *flags, on=f"sim:{target}", numerics=numerics)
+
+
+@pytest.mark.parametrize(("name", "rows"), LARGE_BATCHES.items())
+def test_passes_check_on_a_large_batch(name, rows):
+    flags = "--target=gfx942", "--emit=schedule", "-o", "-"
+    schedule = stc("-", *flags, source=SOURCES[name]).stdout
+    stepped = re.findall(r"domain rows=(.*) lanes.*thread_rows=[24]x", schedule)
+    assert eval(stepped[0], {"M": rows}) > 0
+    inputs, _ = plain(name, rows)
+    for target in distinct_targets() if name in WIDE else ["gfx942", "sm_90"]:
+        check(SOURCES[name], with_fp8_of(target, inputs), on=f"sim:{target}")
+    check(SOURCES[name], inputs, on="sim:gfx950", numerics="strict")
 
 
 @pytest.mark.parametrize("target", ["gfx942", "sm_90"])

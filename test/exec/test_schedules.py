@@ -44,6 +44,20 @@ def test_a_row_of_ten_million(width, target, numerics):
 
 
 @each_chip
+def test_a_row_has_the_same_bits_in_a_small_batch_and_a_large_one(target):
+    source = """kernel k(x: bf16[M, 128], w: bf16[128]) -> (y: bf16[M, 128], z: bf16[M, 128]) {
+      return softmax(x), silu(x + w)
+    }"""
+    x, w = normal(4096 + 3, 128, kind="bf16"), normal(128, kind="bf16")
+    [(few, _)], [(many, _)] = grids(source, target, M=2048), grids(source, target, M=4096)
+    assert many < few
+    large = run(source, {"x": x, "w": w}, on=f"sim:{target}")
+    for rows in slice(0, 100), slice(-100, None):
+        for name, small in run(source, {"x": x[rows], "w": w}, on=f"sim:{target}").items():
+            assert_same_bits(large[name][rows], small)
+
+
+@each_chip
 @pytest.mark.parametrize("width", [1, 2, 7, 16])
 def test_short_rows_share_a_wave(width, target):
     source = f"kernel k(x: bf16[M, {width}]) -> (y: bf16[M, {width}]) {{ return softmax(x) }}"
