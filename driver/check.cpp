@@ -21,6 +21,8 @@ namespace {
 
 /// The elements of a large tensor.
 constexpr int64_t kSimulatedElements = 1 << 17, kGpuElements = 1 << 20;
+/// Enough to fill a chip. Only then do threads take their largest share, which is other code.
+constexpr int64_t kFillingElements = 1 << 21;
 
 /// The GPU if it is the target, or its variant with more instructions; otherwise the simulator.
 DeviceKind deviceFor(const Module& module, const Options& options) {
@@ -47,8 +49,9 @@ class Checker {
     Kernel kernel = module_.kernels[index];
     if (device_ != DeviceKind::Reference) requireWholeBytes(kernel, /*ofStridesToo=*/false);
     const int64_t elements = device_ == DeviceKind::Gpu ? kGpuElements : kSimulatedElements;
-    const std::vector<Trial> trials =
-        planTrials(kernel, given, options_.elements.value_or(elements));
+    const bool fillsChip = device_ != DeviceKind::Reference && !options_.elements;
+    const std::vector<Trial> trials = planTrials(
+        kernel, given, options_.elements.value_or(elements), fillsChip ? kFillingElements : 0);
     fmt::print("{} {}, under {}\n", kernel.name, place(), nameOf(module_.numerics));
     nameWidth_ = std::string_view("result").size();
     for (const Parameter& parameter : kernel.signature)

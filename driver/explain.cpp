@@ -91,7 +91,7 @@ std::map<uint32_t, std::vector<Row>> rowsOf(const std::vector<Conversion>& conve
     std::string subject =
         conversion.resultOf ? lines.name(*conversion.resultOf, conversion.location) : "";
     if (row.fate == Fate::Exact) subject.swap(row.reason);
-    const bool isCast = subject.empty() || subject == "the cast";
+    const bool isCast = subject.empty() || subject == kOwnCast;
     if (isCast && truncations.contains({conversion.location, conversion.to}))
       subject = "--truncate-float";
 

@@ -12,19 +12,6 @@ namespace {
 
 using enum OpKind;
 
-template <class T>
-std::optional<bool> compare(OpKind op, T a, T b) {
-  switch (op) {
-    case Lt: return a < b;
-    case Le: return a <= b;
-    case Gt: return a > b;
-    case Ge: return a >= b;
-    case Eq: return a == b;
-    case Ne: return a != b;
-    default: return std::nullopt;
-  }
-}
-
 std::optional<int64_t> foldBits(OpKind op, int64_t a, int64_t b) {
   switch (op) {
     case And: return a & b;

@@ -170,7 +170,7 @@ class Survey {
       return add(op, Kept, from, "a fused fn rounds at a cast and at its end");
     if (isBlock(from) && to == Element::F32) return add(op, Exact, from, "element * scale");
     if (!chains_.isExact(op)) return add(op, Kept, from, describeCast(from, *op.attributes));
-    if (!isFolded(op, op.result())) add(op, Exact, from, "the cast");
+    if (!isFolded(op, op.result())) add(op, Exact, from, kOwnCast);
   }
 
   /// The compiler's own: of a bare number, between two types that mix, or from promotion.

@@ -9,6 +9,9 @@
 
 namespace stc {
 
+/// The reason given for an exact conversion that the user wrote.
+constexpr const char* kOwnCast = "the cast";
+
 struct Conversion {
   enum class Fate : uint8_t {
     Exact,    ///< It runs, and changes no value.

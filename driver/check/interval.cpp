@@ -92,15 +92,10 @@ void Interval::add(const Interval& other) {
 
 double applyInF64(OpKind kind, std::span<const double> operands) {
   const double a = operands.front(), b = operands[operands.size() / 2], c = operands.back();
+  if (const auto truth = compare(kind, a, b)) return *truth;
   switch (kind) {
     case Add: return sum(a, b);
     case Sub: return sum(a, -b);
-    case Lt: return a < b;
-    case Le: return a <= b;
-    case Gt: return a > b;
-    case Ge: return a >= b;
-    case Eq: return a == b;
-    case Ne: return a != b;
     case IsNan: return std::isnan(a);
     case Where: return a != 0 ? b : c;
     default: return computeInF64(kind, a, b, c).value();

@@ -14,13 +14,12 @@ namespace {
 
 class Planner {
  public:
-  Planner(const Kernel& kernel, const Bindings& fixed, int64_t elements)
-      : kernel_(kernel), fixed_(fixed), elements_(elements) {
+  Planner(const Kernel& kernel, const Bindings& fixed) : kernel_(kernel), fixed_(fixed) {
     for (const std::string& name : kernel.sizeNames())
       if (!fixed.contains(name)) free_.push_back(name);
   }
 
-  std::vector<Trial> plan() {
+  std::vector<Trial> plan(int64_t elements, int64_t mostElements) {
     const Bindings ones = with(free_, 1, fixed_);
     Bindings odd = fixed_;
     constexpr std::array kOdd = {7, 13, 5, 11, 9};
@@ -30,7 +29,7 @@ class Planner {
     add(ones, Values::Normal);
     add(odd, Values::Normal);
     // One past a power of two is ragged for every tile; the power itself takes the aligned paths.
-    const int64_t large = largest(free_, odd);
+    const int64_t large = largest(free_, odd, elements);
     add(with(free_, large + 1, odd), Values::Normal);
     add(with(free_, std::max<int64_t>(large / 2, 2), odd), Values::Scaled);
     add(with(free_, large / 2 + 3, odd), Values::Whole);
@@ -38,7 +37,9 @@ class Planner {
     add(with(free_, large / 4 + 1, odd), Values::Arbitrary);
     if (free_.size() > 1)
       for (const std::string& name : free_)
-        add(with({name}, largest({name}, odd) / 2 + 3, odd), Values::Whole);
+        add(with({name}, largest({name}, odd, elements) / 2 + 3, odd), Values::Whole);
+    if (mostElements > elements)
+      add(with(free_, largest(free_, odd, mostElements) + 1, odd), Values::Normal);
     return trials_;
   }
 
@@ -121,33 +122,34 @@ class Planner {
 
   /// The largest power of two that these sizes can afford. A kernel that is large at any size, for
   /// its fixed weights, may double its work.
-  int64_t largest(const std::vector<std::string>& names, const Bindings& others) const {
+  int64_t largest(const std::vector<std::string>& names, const Bindings& others,
+                  int64_t elements) const {
     const auto workAt = [&](int64_t value) {
       const auto sizes = repaired(with(names, value, others));
       return sizes ? work(kernel_.body, *sizes) : INFINITY;
     };
     const double least = workAt(1),
-                 budget = std::max<double>(elements_, std::isinf(least) ? 0 : 2 * least);
+                 budget = std::max<double>(elements, std::isinf(least) ? 0 : 2 * least);
     int64_t value = 2;
-    while (value < elements_ && workAt(2 * value) <= budget) value *= 2;
+    while (value < elements && workAt(2 * value) <= budget) value *= 2;
     return value;
   }
 
   const Kernel& kernel_;
   const Bindings& fixed_;
-  int64_t elements_;
   std::vector<std::string> free_;
   std::vector<Trial> trials_;
 };
 
 }  // namespace
 
-std::vector<Trial> planTrials(const Kernel& kernel, const Arguments& given, int64_t elements) {
+std::vector<Trial> planTrials(const Kernel& kernel, const Arguments& given, int64_t elements,
+                              int64_t mostElements) {
   const auto isBound = [&](const std::string& name) { return given.sizes.contains(name); };
   if (given.tensors.size() == inputBuffers(kernel).size() &&
       std::ranges::all_of(kernel.sizeNames(), isBound))
     return {{given.sizes, Values::Normal}};
-  std::vector<Trial> trials = Planner(kernel, given.sizes, elements).plan();
+  std::vector<Trial> trials = Planner(kernel, given.sizes).plan(elements, mostElements);
   if (trials.empty()) {
     std::string conditions;
     for (const Requirement& requirement : kernel.requirements)

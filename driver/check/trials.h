@@ -15,7 +15,9 @@ struct Trial {
 };
 
 /// Empty, single, odd and large sizes that meet the kernel's requirements and keep those in
-/// `given`. Large means that a tensor has about `elements`. Throws Error if it finds none.
-std::vector<Trial> planTrials(const Kernel& kernel, const Arguments& given, int64_t elements);
+/// `given`. Large means that a tensor has about `elements`; a last trial has `mostElements`, if
+/// that is more. Throws Error if it finds no sizes.
+std::vector<Trial> planTrials(const Kernel& kernel, const Arguments& given, int64_t elements,
+                              int64_t mostElements = 0);
 
 }  // namespace stc

@@ -58,7 +58,7 @@ def test_sizes_run_from_empty_to_large():
     output = stc("check", "-", "--target=gfx950", "--device=sim", source=SCALE).stdout
     sizes = {int(size) for size in re.findall(r"M = (\d+)", output)}
     assert sizes > {0, 1, 7}
-    assert max(sizes) > 10000
+    assert 10000 < sorted(sizes)[-2] < max(sizes) / 8
 
 
 def test_written_strided_rows_get_whole_bytes():
