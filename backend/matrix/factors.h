@@ -19,6 +19,8 @@ struct Factor {
   /// Whether it goes from global to shared memory without passing through registers.
   bool isCopied = false;
 
+  /// The format of one code.
+  Element element() const { return isBlock(format) ? formatOf(format).blockElement : format; }
   Expr depth(const Kernel& kernel) const;
   /// `batch` indexes the product's batch axes.
   Index indexAt(const Kernel& kernel, const Index& batch, const Expr& line,

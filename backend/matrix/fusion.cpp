@@ -9,8 +9,6 @@ namespace stc::matrix {
 namespace {
 
 constexpr size_t kMostProducts = 2;
-/// The most adjacent columns that a thread holds.
-constexpr int kLongestRun = 8;
 
 /// Whether the store reads just the element that has its own position. The code generator must
 /// find the very index that it remembered, so this tries each form that it gives an index.
@@ -18,7 +16,7 @@ bool readsOwnElement(const Schedule& schedule, const LoopNest& loops, const Stor
                      ValueId product) {
   const Type &type = schedule.kernel.typeOf(product), &stored = schedule.kernel.typeOf(store.value);
   if (type.count() != stored.count()) return false;
-  for (int run = powerOfTwoFactor(type.shape.back(), kLongestRun); run > 0; run /= 2) {
+  for (int run = powerOfTwoFactor(type.shape.back(), kAdjacentColumns); run > 0; run /= 2) {
     IndexSpace space;
     Index index;
     for (const Expr& extent : type.shape) index.push_back(space.fresh(extent));

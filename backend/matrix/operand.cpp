@@ -6,7 +6,7 @@ Operand::Operand(Tile& tile, const Factor& factor)
     : tile_(tile),
       emit_(tile.emit),
       factor_(factor),
-      stored_(isBlock(factor.format) ? formatOf(factor.format).blockElement : factor.format),
+      stored_(factor.element()),
       taken_(stored_ == Element::U8 ? stored_ : tile.instruction.formats[factor.side]),
       takenBits_(stored_ == Element::U8 ? 8 : tile.instruction.bits(factor.side)),
       appliesScales_(factor.scales &&

@@ -19,6 +19,8 @@ constexpr int kEnoughGroups = 128;
 /// What to plan for when all that is known is that there are at most `kMostRowsOfSmallTiles`.
 constexpr int kUsualRowsOfSmallTiles = 128;
 constexpr int kSmallestTile = 64, kMostWaves = 8;
+/// A tile gets the most waves only if that leaves each lane this many sums.
+constexpr int kFewestSumsPerLane = 64;
 
 class Planner {
  public:
@@ -76,8 +78,7 @@ class Planner {
       plan_.tile[kRight] = 16;
     plan_.tile[kRight] = std::max(plan_.tile[kRight], narrowestWaveTile());
 
-    const int bits =
-        std::min(bitsOf(plan_.factors[kLeft].format), bitsOf(plan_.factors[kRight].format));
+    const int bits = plan_.storedBits();
     // A lane of NVIDIA's has twice the lines, and no registers for two chunks of two products'.
     const int chunks = instruction.isNvidia() && plan_.products.size() > 1 ? 1 : 2;
     const int perLane = bits < 8 ? 32 : chunks * kChunkBytes * 8 / bits;
@@ -102,8 +103,7 @@ class Planner {
     dealWaves();
 
     const bool isWarpgroup = instruction.family == Family::Warpgroup;
-    const bool copies = std::ranges::any_of(plan_.factors, &Factor::isCopied);
-    const int wanted = 2 + isWarpgroup + copies;
+    const int wanted = 2 + isWarpgroup + plan_.copies();
     plan_.stages = std::min(wanted, target_.sharedBytes / plan_.stageBytes());
   }
 
@@ -142,7 +142,8 @@ class Planner {
       return;
     }
     const int sums = rows * columns * static_cast<int>(plan_.products.size());
-    const int waves = sums >= 4 * 64 * target_.waveSize * 2 ? kMostWaves : kMostWaves / 2;
+    const int waves =
+        sums >= kMostWaves * target_.waveSize * kFewestSumsPerLane ? kMostWaves : kMostWaves / 2;
     const int across =
         std::min(waves == kMostWaves && columns >= rows ? 4 : 2, columns / narrowestWaveTile());
     plan_.waves = {waves / across, across};
@@ -169,8 +170,7 @@ class Planner {
   /// chunks.
   bool isPlainCopy(const Factor& factor) {
     const Instruction& instruction = plan_.instruction;
-    const Element element =
-        isBlock(factor.format) ? formatOf(factor.format).blockElement : factor.format;
+    const Element element = factor.element();
     const int bits = instruction.bits(factor.side), length = kChunkBytes * 8 / bits;
     const Expr lines = plan_.extent(factor.side), depth = factor.depth(kernel_);
     const auto chunks = exactDiv(factor.isTransposed ? lines : depth, length);

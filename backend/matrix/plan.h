@@ -1,6 +1,8 @@
 // How the workgroups of a domain divide the products that its stores read.
 #pragma once
 
+#include <algorithm>
+
 #include "backend/matrix/factors.h"
 
 namespace stc {
@@ -12,6 +14,8 @@ namespace matrix {
 
 /// The widest access, and the unit in which tiles are swizzled.
 constexpr int kChunkBytes = 16;
+/// The most adjacent columns of a product that a thread holds.
+constexpr int kAdjacentColumns = 8;
 
 /// One factor's part of a stage of shared memory.
 struct Panel {
@@ -39,6 +43,11 @@ struct Plan {
   int depthWaves = 1;
 
   bool isStreamed() const { return stages == 0; }
+  bool copies() const { return std::ranges::any_of(factors, &Factor::isCopied); }
+  /// Of an element of the narrower side, as it is stored.
+  int storedBits() const {
+    return std::min(bitsOf(factors[kLeft].format), bitsOf(factors[kRight].format));
+  }
   int threads() const { return waves[kLeft] * waves[kRight] * depthWaves * instruction.waveSize; }
   int waveTile(Side side) const { return tile[side] / waves[side]; }
   const Expr& extent(Side side) const { return shape.rbegin()[side == kLeft]; }

@@ -23,7 +23,7 @@ class Stage {
 
   /// Starts the copies that bypass registers.
   void copy(const Expr& iteration) {
-    if (std::ranges::none_of(tile_.plan.factors, &Factor::isCopied)) return;
+    if (!tile_.plan.copies()) return;
     for (const Panel& panel : panels_)
       if (panel.factor.isCopied) copy(panel, shareOf(panel, iteration));
     emit_.CreateIntrinsic(nvvm_cp_async_commit_group, {});
@@ -223,7 +223,6 @@ Values sumStaged(LaunchContext& context, const Domain& domain, llvm::Value* grou
   Emitter& emit = context.emit;
   const Expr iterations = ceilDiv(plan.factors[kLeft].depth(context.schedule.kernel), plan.depth);
   const bool isWarpgroup = plan.instruction.family == Family::Warpgroup;
-  const bool copies = std::ranges::any_of(plan.factors, &Factor::isCopied);
   const bool overlaps = isWarpgroup && !plan.instruction.hasShortSums();
   const int ahead = std::max(plan.stages - 1 - overlaps, 1);
 
@@ -261,7 +260,7 @@ Values sumStaged(LaunchContext& context, const Domain& domain, llvm::Value* grou
   const Expr iteration = fetched(tile, tile.scopes.coordinate(loop.counter(), iterations) + ahead);
 
   holdOrder(tile);
-  if (copies) emit.CreateIntrinsic(nvvm_cp_async_wait_group, {emit.getInt32(ahead - 1)});
+  if (plan.copies()) emit.CreateIntrinsic(nvvm_cp_async_wait_group, {emit.getInt32(ahead - 1)});
   if (isWarpgroup) emit.CreateIntrinsic(nvvm_fence_proxy_async_shared_cta, {});
   context.chip.barrier(false);
   Stage next(tile, stageAt(ahead));
@@ -276,7 +275,7 @@ Values sumStaged(LaunchContext& context, const Domain& domain, llvm::Value* grou
   loop.finishUntested(initial, added);
 
   const Values finished = overlaps ? warpgroup->await(added, 0) : added;
-  if (copies) emit.CreateIntrinsic(nvvm_cp_async_wait_group, {emit.getInt32(0)});
+  if (plan.copies()) emit.CreateIntrinsic(nvvm_cp_async_wait_group, {emit.getInt32(0)});
   Values scalars = multiplier.scalarsOf(finished);
   tile.finish();
   return scalars;

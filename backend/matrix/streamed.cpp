@@ -37,8 +37,7 @@ class Slab {
   /// sides share will do, and a lane takes runs that fill its loads.
   Depths depthsOf(Side side) const {
     const int groups = instruction_.depthGroups();
-    const int bits =
-        std::min(bitsOf(plan_.factors[kLeft].format), bitsOf(plan_.factors[kRight].format));
+    const int bits = plan_.storedBits();
     const bool hasScales =
         instruction_.isScaled() && (plan_.factors[kLeft].scales || plan_.factors[kRight].scales);
     Depths depths{.run = hasScales  ? instruction_.depthRun(side)

@@ -6,7 +6,6 @@ namespace {
 /// Workgroups go down bands of this many columns of tiles, so that those that run together read
 /// the same lines from the cache.
 constexpr int kBand = 8;
-constexpr int kAdjacentColumns = 8;
 
 /// Transposes each block of `rows` by `columns` positions.
 Expr transposedInBlocks(const Expr& position, int rows, int columns) {

@@ -31,19 +31,6 @@ Scale scaleOperand(const Call& call, int position) {
   return scaleOfByte(call.operand(position) >> 23);
 }
 
-/// The same instructions mean the FNUZ formats on a chip that has those.
-Element onChip(Element format, const Call& call) {
-  if (!call.target().has(kFnuzFp8)) return format;
-  return format == kFp8 ? Element::F8E4M3FNUZ : Element::F8E5M2FNUZ;
-}
-
-uint32_t readCode(std::span<const uint8_t> bytes, int bits, int index) {
-  uint32_t code = 0;
-  for (int bit = 0, at = index * bits; bit < bits; ++bit, ++at)
-    code |= (bytes[at / 8] >> at % 8 & 1) << bit;
-  return code;
-}
-
 void writeCode(std::span<uint8_t> bytes, int bits, int index, uint32_t code) {
   for (int bit = 0, at = index * bits; bit < bits; ++bit, ++at)
     bytes[at / 8] = (bytes[at / 8] & ~(1 << at % 8)) | (code >> bit & 1) << at % 8;
@@ -53,7 +40,7 @@ void writeCode(std::span<uint8_t> bytes, int bits, int index, uint32_t code) {
 void widen(Call& call, Element from, Element to, int first, Scale scale) {
   const int count = static_cast<int>(call.resultBytes().size()) * 8 / bitsOf(to);
   for (int i = 0; i < count; ++i) {
-    const uint32_t code = readCode(call.operandBytes(0), bitsOf(from), first + i);
+    const uint32_t code = fieldOf(call.operandBytes(0), first + i, bitsOf(from));
     const uint32_t wide = encode(to, scale ? decode(from, code) * *scale : kGarbageValue);
     to == kF32 ? call.setResult(wide, i) : call.setResult<uint16_t>(wide, i);
   }
@@ -80,19 +67,19 @@ int selector(const Call& call, int position) { return call.operand<uint8_t>(posi
 /// (codes, which byte)
 template <Element from>
 void widenOne(Call& call) {
-  widen(call, onChip(from, call), kF32, selector(call, 1), 1);
+  widen(call, meaningOn(call.target(), from), kF32, selector(call, 1), 1);
 }
 
 /// (codes, which pair)
 template <Element from>
 void widenPair(Call& call) {
-  widen(call, onChip(from, call), kF32, 2 * selector(call, 1), 1);
+  widen(call, meaningOn(call.target(), from), kF32, 2 * selector(call, 1), 1);
 }
 
 /// (a, b, old, which pair)
 template <Element to>
 void narrowPair(Call& call) {
-  narrowPairInto(call, onChip(to, call), 2, 0, selector(call, 3), 1);
+  narrowPairInto(call, meaningOn(call.target(), to), 2, 0, selector(call, 3), 1);
 }
 
 /// (codes, scale, which pair)

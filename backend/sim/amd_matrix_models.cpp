@@ -2,6 +2,7 @@
 // as A is, with columns for rows.
 #include <algorithm>
 
+#include "backend/sim/chip_floats.h"
 #include "backend/sim/matrix_unit.h"
 #include "ir/codec.h"
 
@@ -55,12 +56,6 @@ int gfx12Depth(const Shape& shape, int lane, int element, int bits) {
 
 int gfx12Row(const Shape&, int lane, int element) { return 8 * (lane / 16) + element; }
 
-/// The same opcodes mean the FNUZ formats on gfx942.
-Element meaningOf(Element format, const Target& target) {
-  if (!target.has(kFnuzFp8)) return format;
-  return format == Fp8 ? F8E4M3FNUZ : format == Bf8 ? F8E5M2FNUZ : format;
-}
-
 MatrixUnit readOperands(const Call& call, const Shape& shape) {
   const Target& target = call.target();
   const bool flushes = target.has(kMatrixFlush) && bitsOf(shape.formats[0]) == 16;
@@ -68,7 +63,7 @@ MatrixUnit readOperands(const Call& call, const Shape& shape) {
                   {.flushesSubnormals = flushes});
   const int perLane = shape.isRepeated ? shape.depth : shape.depth * shape.side / target.waveSize;
   for (const int which : {0, 1}) {
-    const Element format = meaningOf(shape.formats[which], target);
+    const Element format = meaningOn(target, shape.formats[which]);
     const int bits = bitsOf(format), position = which ? shape.operands.b : shape.operands.a;
     for (int lane = 0; lane < target.waveSize; ++lane) {
       const std::span<const uint8_t> bytes = call.inLane(lane).operandBytes(position);
@@ -84,13 +79,14 @@ MatrixUnit readOperands(const Call& call, const Shape& shape) {
   return unit;
 }
 
+/// One lane computes for its whole wave.
 void writeResults(const Call& call, const Shape& shape, const MatrixUnit& unit) {
   for (int lane = 0; lane < call.target().waveSize; ++lane) {
     const Call& own = call.inLane(lane);
     for (int element = 0; element < own.resultCount<uint32_t>(); ++element)
-      setResultOf(own, element,
-                  unit.result(shape.rowOf(shape, lane, element), lane % shape.side,
-                              own.operand(shape.operands.c, element)));
+      own.setResult(unit.result(shape.rowOf(shape, lane, element), lane % shape.side,
+                                own.operand(shape.operands.c, element)),
+                    element);
   }
 }
 

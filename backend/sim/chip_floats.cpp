@@ -22,6 +22,12 @@ double noise(float input) {
 
 }  // namespace
 
+Element meaningOn(const Target& target, Element format) {
+  if (!target.has(kFnuzFp8)) return format;
+  if (format == Element::F8E4M3FN) return Element::F8E4M3FNUZ;
+  return format == Element::F8E5M2 ? Element::F8E5M2FNUZ : format;
+}
+
 float Approximation::operator()(float input) const {
   if (flushes) input = flushed(input);
   const double value = exact(input);
@@ -32,7 +38,7 @@ float Approximation::operator()(float input) const {
     const double bound = std::max(ulps * ulp, input > 0.5 && input < 2 ? absoluteNearOne : 0);
     // Rounding takes the last half ulp of the bound.
     result = static_cast<float>(value + noise(input) * (bound - ulp / 2));
-    // Two ulps below the smallest subnormal is no power of two that any chip gives.
+    // An error of two ulps must not make a power of two that underflows negative.
     if (absoluteNearOne == 0) result = std::copysign(result, static_cast<float>(value));
   }
   return flushes ? flushed(result) : result;

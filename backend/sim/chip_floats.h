@@ -1,4 +1,4 @@
-// Floating-point behaviour that the models of both vendors are made of.
+// Floating-point behaviour that several files of models share.
 #pragma once
 
 #include <cstdint>
@@ -11,6 +11,9 @@ namespace stc::sim {
 /// test: neither is zero, the largest value or NaN. The code is cut to the format's width.
 constexpr double kGarbageValue = -1234.5;
 constexpr uint32_t kGarbageCode = 0x55;
+
+/// AMD's instructions for the OCP 8-bit floats mean the FNUZ ones on a chip that has those.
+Element meaningOn(const Target& target, Element format);
 
 /// An instruction for a math function, which is not exactly rounded.
 struct Approximation {

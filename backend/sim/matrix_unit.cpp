@@ -70,15 +70,4 @@ uint32_t MatrixUnit::result(int row, int column, uint32_t c) const {
   return std::bit_cast<uint32_t>(static_cast<float>(sum));
 }
 
-uint32_t fieldOf(std::span<const uint8_t> bytes, int number, int bits) {
-  const size_t first = number * bits / 8, last = ((number + 1) * bits - 1) / 8;
-  if (last >= bytes.size()) throw Fault("an operand of a matrix instruction is too short");
-  uint64_t field = 0;
-  for (size_t byte = first; byte <= last; ++byte)
-    field |= uint64_t{bytes[byte]} << 8 * (byte - first);
-  return field >> number * bits % 8 & ((uint64_t{1} << bits) - 1);
-}
-
-void setResultOf(const Call& lane, int word, uint32_t value) { Call(lane).setResult(value, word); }
-
 }  // namespace stc::sim

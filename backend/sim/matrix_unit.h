@@ -37,10 +37,4 @@ class MatrixUnit {
   std::vector<double> a_, b_;
 };
 
-/// A field of at most 32 bits, counted from the low bits of the first byte.
-uint32_t fieldOf(std::span<const uint8_t> bytes, int number, int bits);
-
-/// Sets a word of another lane's result. One lane computes for its whole wave.
-void setResultOf(const Call& lane, int word, uint32_t value);
-
 }  // namespace stc::sim

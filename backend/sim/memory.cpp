@@ -19,8 +19,6 @@ constexpr uint64_t kGuardBytes = 128;
 /// In memory that nothing has written: a NaN or a huge number in most formats.
 constexpr uint8_t kGarbage = 0x7f;
 
-constexpr std::array kAccessNames = {"read", "read", "write", "atomic update"};
-
 /// The first odd multiple of `align` from `address` on.
 uint64_t barelyAligned(uint64_t address, uint64_t align) {
   return ((address + align - 1) / align | 1) * align;
@@ -144,7 +142,8 @@ Memory::Region* Memory::regionAt(uint64_t address) {
 }
 
 uint8_t* Memory::access(int thread, uint64_t address, uint64_t size, uint64_t align, Access kind) {
-  const char* verb = kAccessNames[static_cast<size_t>(kind)];
+  const bool writes = kind == Access::Write;
+  const char* verb = writes ? "write" : "read";
   Region* region = regionAt(address);
   if (!region) throw Fault("{}-byte {} at {:#x} is out of bounds", size, verb, address);
   const uint64_t offset = address - region->address;
@@ -159,10 +158,9 @@ uint8_t* Memory::access(int thread, uint64_t address, uint64_t size, uint64_t al
   if (row == region->rows.end() || offset < row->begin)
     throw fault("is out of bounds: it reaches between the rows");
 
-  const bool writes = kind == Access::Write || kind == Access::Atomic;
   if (writes && region->use == Use::ReadOnly) throw fault("changes read-only memory");
   if (region->use == Use::Private) return region->data + thread * region->size + offset;
-  if (region->history && writes) recordWrite(*region, offset, size, thread, kind);
+  if (region->history && writes) recordWrite(*region, offset, size, thread);
   if (region->history && !writes) recordRead(*region, offset, size, thread, kind);
   return region->data + offset;
 }
@@ -202,17 +200,14 @@ void Memory::recordRead(Region& region, uint64_t offset, uint64_t size, int thre
   });
 }
 
-void Memory::recordWrite(Region& region, uint64_t offset, uint64_t size, int thread, Access kind) {
+void Memory::recordWrite(Region& region, uint64_t offset, uint64_t size, int thread) {
   Ordering& ordering = orderingOf(region);
   const Stamp now = ordering.now(thread), past = horizon(region);
-  const bool atomic = kind == Access::Atomic;
   ordering.noteWrite(thread);
   updateEach(region.history.get(), {offset, offset + size}, [&](History& history, uint64_t byte) {
     const auto race = [&](std::string_view who, std::string_view does) {
       return Fault("race: writes byte {} of '{}', which {} {}", byte, region.name, who, does);
     };
-    if (atomic && isUnwritten(region, history))
-      throw Fault("updates byte {} of '{}', which was never written", byte, region.name);
     if (history.reader >= past) {
       if (!ordering.precedes(history.reader, thread))
         throw race(ordering.describe(history.reader), "reads");
@@ -221,12 +216,10 @@ void Memory::recordWrite(Region& region, uint64_t offset, uint64_t size, int thr
       if (history.isInvariant)
         throw Fault("writes byte {} of '{}', which was loaded as invariant", byte, region.name);
     }
-    if (history.writer < past || ordering.precedes(history.writer, thread)) {
+    if (history.writer < past || ordering.precedes(history.writer, thread))
       history.writer = now;
-      history.writtenAtomically = atomic;
-    } else if (!region.isScattered && !(atomic && history.writtenAtomically)) {
+    else if (!region.isScattered)
       throw race(ordering.describe(history.writer), "writes too");
-    }
   });
 }
 

@@ -17,7 +17,6 @@ enum class Access : uint32_t {
   Read,
   InvariantRead,  ///< Promises that nothing writes these bytes during the launch.
   Write,
-  Atomic,  ///< Reads and writes, and does not race with its like.
 };
 
 /// Memory that the code itself declares.
@@ -61,9 +60,8 @@ class Memory {
   /// The accesses to one byte that a later one could race with.
   struct History {
     Stamp writer : kStampBits;
-    uint32_t writtenAtomically : 1;
     /// With no padding, histories compare as words.
-    uint32_t spare : 1;
+    uint32_t spare : 2;
     Stamp reader : kStampBits;
     uint32_t hasOtherReaders : 1;
     uint32_t isInvariant : 1;
@@ -92,7 +90,7 @@ class Memory {
   static Region makeRegion(std::string name, Use use, uint64_t address, uint64_t size);
   Region* regionAt(uint64_t address);
   void recordRead(Region& region, uint64_t offset, uint64_t size, int thread, Access kind);
-  void recordWrite(Region& region, uint64_t offset, uint64_t size, int thread, Access kind);
+  void recordWrite(Region& region, uint64_t offset, uint64_t size, int thread);
   Ordering& orderingOf(const Region& region) { return orderings_[region.use != Use::Shared]; }
   /// Accesses before this stamp are over and done with.
   Stamp horizon(const Region& region);

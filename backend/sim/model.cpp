@@ -34,4 +34,13 @@ uint32_t Call::uniformOperand(int position) const {
   return operand(position);
 }
 
+uint32_t fieldOf(std::span<const uint8_t> bytes, int number, int bits) {
+  const size_t first = number * bits / 8, last = ((number + 1) * bits - 1) / 8;
+  if (last >= bytes.size()) throw Fault("an operand is too short");
+  uint64_t field = 0;
+  for (size_t byte = first; byte <= last; ++byte)
+    field |= uint64_t{bytes[byte]} << 8 * (byte - first);
+  return field >> number * bits % 8 & ((uint64_t{1} << bits) - 1);
+}
+
 }  // namespace stc::sim

@@ -120,17 +120,17 @@ class Call {
   /// For an operand that the chip keeps in a scalar register. Throws Fault if lanes differ in it.
   uint32_t uniformOperand(int position) const;
 
-  std::span<uint8_t> resultBytes() { return bytesOf(site_->result); }
+  std::span<uint8_t> resultBytes() const { return bytesOf(site_->result); }
   template <class T>
   int resultCount() const {
     return site_->result.size / sizeof(T);
   }
   template <class T>
-  void setResult(T value, int element = 0) {
+  void setResult(T value, int element = 0) const {
     std::memcpy(&resultBytes()[element * sizeof(T)], &value, sizeof(T));
   }
   /// The result becomes an operand of `source`, which has its type.
-  void copyResult(const Call& source, int position) {
+  void copyResult(const Call& source, int position) const {
     std::memcpy(resultBytes().data(), source.operandBytes(position).data(), site_->result.size);
   }
 
@@ -146,6 +146,9 @@ class Call {
   const Site* site_ = nullptr;
   uint8_t* frame_ = nullptr;
 };
+
+/// A field of at most 32 bits, counted from the low bits of the first byte.
+uint32_t fieldOf(std::span<const uint8_t> bytes, int number, int bits);
 
 template <int axis>
 void threadId(Call& call) {

@@ -1,6 +1,5 @@
 // NVIDIA's mma and wgmma, and the instructions that feed them, after the PTX ISA.
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <utility>
 
@@ -48,9 +47,9 @@ void writeResults(const Call& call, const MatrixUnit& unit, std::optional<int> f
   for (int lane = 0; lane < kLanes; ++lane) {
     const Call& own = call.inLane(lane);
     for (int i = 0; i < own.resultCount<uint32_t>(); ++i)
-      setResultOf(own, i,
-                  unit.result(lane / 4 + i / 2 % 2 * 8, i / 4 * 8 + lane % 4 * 2 + i % 2,
-                              firstOfC ? own.operand(*firstOfC + i) : 0));
+      own.setResult(unit.result(lane / 4 + i / 2 % 2 * 8, i / 4 * 8 + lane % 4 * 2 + i % 2,
+                                firstOfC ? own.operand(*firstOfC + i) : 0),
+                    i);
   }
 }
 

@@ -1,7 +1,6 @@
 #include "backend/sim/retarget.h"
 
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/InstVisitor.h>
@@ -9,10 +8,10 @@
 #include <llvm/IR/MemoryModelRelaxationAnnotations.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/ReplaceConstant.h>
-#include <llvm/Transforms/Utils/LowerAtomic.h>
 
 #include "backend/gpu_module.h"
 #include "backend/sim/host_floats.h"
+#include "backend/sim/variables.h"
 
 namespace stc::sim {
 
@@ -24,8 +23,6 @@ using llvm::Value;
 namespace {
 
 constexpr int kMaxThreads = 1024;
-/// NVIDIA gives more only as dynamic shared memory.
-constexpr int kMaxStaticSharedBytesNvidia = 48 << 10;
 
 /// The generic intrinsics whose results LLVM defines exactly, so that any target gives the same.
 bool isExactEverywhere(Intrinsic::ID id) {
@@ -46,21 +43,6 @@ bool isExactEverywhere(Intrinsic::ID id) {
   return id && is_contained(kExact, Intrinsic::getBaseName(id).drop_front(std::strlen("llvm.")));
 }
 
-Bytes contentsOf(GlobalVariable& global, uint64_t size) {
-  Constant* initializer = global.getInitializer();
-  if (const auto* data = dyn_cast<ConstantDataSequential>(initializer))
-    return {data->getRawDataValues().begin(), data->getRawDataValues().end()};
-  Bytes contents(size);
-  for (uint64_t offset = 0; offset < size && !initializer->isNullValue(); ++offset) {
-    const auto* byte = dyn_cast_or_null<ConstantInt>(
-        ConstantFoldLoadFromConst(initializer, Type::getInt8Ty(global.getContext()),
-                                  APInt(64, offset), global.getDataLayout()));
-    if (!byte) throw notModelled(global, "a constant that is not plain data");
-    contents[offset] = byte->getZExtValue();
-  }
-  return contents;
-}
-
 /// Moves the body of one kernel function into an Entry, and rewrites it.
 class Retargeter : public InstVisitor<Retargeter> {
  public:
@@ -76,7 +58,7 @@ class Retargeter : public InstVisitor<Retargeter> {
 
   void run() {
     checkBlock();
-    placeVariables();
+    program_.variables = placeVariables(kernel_, launch_, target_);
     applyFloatFlags(kernel_, builder_);
     const std::vector<Instruction*> body = instructionsOf(kernel_);
     moveBody();
@@ -106,13 +88,6 @@ class Retargeter : public InstVisitor<Retargeter> {
     if (store.isAtomic()) throw notModelled(store, "an atomic store");
     redirect(store, StoreInst::getPointerOperandIndex(), store.getValueOperand()->getType(),
              Access::Write);
-  }
-
-  /// Only one thread runs at a time, so a load and a store are atomic.
-  void visitAtomicRMWInst(AtomicRMWInst& update) {
-    if (!update.getType()->isIntegerTy()) throw notModelled(update, "an atomic on floats");
-    redirect(update, AtomicRMWInst::getPointerOperandIndex(), update.getType(), Access::Atomic);
-    lowerAtomicRMWInst(&update);
   }
 
   void visitFenceInst(FenceInst& fence) {
@@ -197,63 +172,6 @@ class Retargeter : public InstVisitor<Retargeter> {
     entry_.splice(entry_.end(), &kernel_);
   }
 
-  /// Replaces each global and each `alloca` with its simulated address.
-  void placeVariables() {
-    DenseMap<Value*, uint64_t> addresses;
-    for (Instruction* instruction : instructionsOf(kernel_))
-      if (instruction->isLifetimeStartOrEnd()) replace(*instruction, nullptr);
-    for (Instruction& instruction : instructions(kernel_)) {
-      for (Use& use : instruction.operands()) {
-        if (!isa<GlobalVariable, AllocaInst>(use)) continue;
-        const auto [found, isNew] = addresses.try_emplace(use.get());
-        if (auto* global = dyn_cast<GlobalVariable>(use); isNew)
-          found->second = global ? placeGlobal(*global) : placePrivate(*cast<AllocaInst>(use));
-        use = ConstantExpr::getIntToPtr(builder_.getInt64(found->second), use->getType());
-      }
-    }
-    for (Instruction* instruction : instructionsOf(kernel_))
-      if (isa<AllocaInst>(instruction)) replace(*instruction, nullptr);
-
-    if (const uint64_t bytes = staticSharedBytes_ + launch_.dynamicSharedBytes;
-        bytes > target_.sharedBytes)
-      throw Fault("it needs {} bytes of shared memory, and {} has {}", bytes, target_.name,
-                  target_.sharedBytes);
-    if (target_.vendor == Vendor::Nvidia && staticSharedBytes_ > kMaxStaticSharedBytesNvidia)
-      throw Fault("it declares {} bytes of shared memory, and more than {} must be dynamic",
-                  staticSharedBytes_, kMaxStaticSharedBytesNvidia);
-  }
-
-  uint64_t placeGlobal(GlobalVariable& global) {
-    const uint64_t size = layout_.getTypeAllocSize(global.getValueType());
-    const uint64_t align =
-        layout_.getValueOrABITypeAlignment(global.getAlign(), global.getValueType()).value();
-    const auto place = [&](Variable::Kind kind, uint64_t bytes, Bytes contents = {}) {
-      return placeVariable(program_.variables,
-                           {kind, global.getName().str(), bytes, std::move(contents)}, align);
-    };
-    if (global.getAddressSpace() != kSharedAddressSpace) {
-      if (!global.isConstant() || !global.hasInitializer())
-        throw Fault("'{}' is a global that is not constant, which is not modelled",
-                    global.getName().str());
-      return place(Variable::Kind::Constant, size, contentsOf(global, size));
-    }
-    if (global.isDeclaration() && size == 0) {
-      if (!dynamicShared_)
-        dynamicShared_ = place(Variable::Kind::Shared, launch_.dynamicSharedBytes);
-      return dynamicShared_;
-    }
-    staticSharedBytes_ = alignTo(staticSharedBytes_, align) + size;
-    return place(Variable::Kind::Shared, size);
-  }
-
-  uint64_t placePrivate(const AllocaInst& alloca) {
-    if (!alloca.isStaticAlloca()) throw notModelled(alloca, "a dynamic allocation");
-    return placeVariable(
-        program_.variables,
-        {Variable::Kind::Private, "a private array", *alloca.getAllocationSize(layout_)},
-        alloca.getAlign().value());
-  }
-
   template <class MemoryInstruction>
   void redirect(MemoryInstruction& access, unsigned pointer, Type* type, Access kind) {
     access.setOperand(
@@ -305,9 +223,6 @@ class Retargeter : public InstVisitor<Retargeter> {
   const DataLayout& layout_;
   Function& entry_;
   HostBuilder builder_;
-  uint64_t staticSharedBytes_ = 0;
-  /// Its address, once the code has named it.
-  uint64_t dynamicShared_ = 0;
 };
 
 /// Leaves nothing that only a GPU's code generator understands.

@@ -144,17 +144,6 @@ TEST_CASE("simulator: races in global memory") {
                  .outputRole = Role::InOut}) == Contains("loaded as invariant"));
 }
 
-TEST_CASE("simulator: atomics race only with plain accesses") {
-  Simulated test = {.body = "%v = atomicrmw add ptr addrspace(1) %out, i32 %t monotonic",
-                    .threads = 4,
-                    .grid = {2, 1, 1},
-                    .outputWords = 1,
-                    .outputRole = Role::InOut};
-  CHECK(test.run() == Words{12});
-  test.body += "\n %w = load i32, ptr addrspace(1) %out";
-  CHECK(faultOf(test) == Contains("race"));
-}
-
 TEST_CASE("simulator: divergence") {
   const auto below = [](int limit, const std::string& body, const char* target = "gfx942") {
     return Simulated{"store i32 0, ptr addrspace(1) %mine\n %c = icmp ult i32 %t, " +
@@ -216,6 +205,8 @@ TEST_CASE("simulator: it never guesses") {
   CHECK(faultOf({"%v = call float @llvm.exp.f32(float 1.0)"}) ==
         Contains("llvm.exp.f32 is not modelled"));
   CHECK(faultOf({"%v = call half @llvm.amdgcn.rcp.f16(half 1.0)"}) == Contains("not modelled"));
+  CHECK(faultOf({"%r = atomicrmw add ptr addrspace(1) %tmp, i32 1 monotonic"}) ==
+        Contains("not modelled"));
   CHECK(faultOf({"%v = fdiv afn float 1.0, 3.0"}) == Contains("not modelled"));
   CHECK(faultOf({"call void asm \"s_nop 0\", \"\"()"}) ==
         Contains("inline assembly is not modelled"));
