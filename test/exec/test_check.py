@@ -61,6 +61,13 @@ def test_sizes_run_from_empty_to_large():
     assert 10000 < sorted(sizes)[-2] < max(sizes) / 8
 
 
+def test_check_names_the_launches_that_its_sizes_missed():
+    source = "kernel k(a: bf16[M, 32], b: bf16[32, 32]) -> (y: f32[M, 32]) { return a @ b }"
+    flags = ("check", "-", "--target=sm_80")
+    assert "not tried: k$0, which runs when" in stc(*flags, "--elements=64", source=source).stdout
+    assert "not tried" not in stc(*flags, "-DM=20", source=source).stdout
+
+
 def test_written_strided_rows_get_whole_bytes():
     source = "kernel k(inout strided x: f6e3m2fn[3, N]) { x = -x }"
     flags = ["--target=gfx950", "--device=sim", "--elements=200"]

@@ -5,23 +5,20 @@ import re
 import numpy as np
 import pytest
 from support.arrays import NUMPY_TYPES, assert_same_bits, run
-from support.command import compiled, stc, targets
-
-AMD = [target for target in targets() if target.startswith("gfx")]
+from support.command import amd_targets, compiled, emitted, stc
 
 
-@pytest.mark.parametrize("target", AMD)
+@pytest.mark.parametrize("target", amd_targets())
 @pytest.mark.parametrize("kind", ["f16", "bf16"])
 def test_a_rounded_product_keeps_a_negative_zero(kind, target):
     source = f"kernel k(a: f32[N], b: f32[N]) -> (y: {kind}[N]) {{ return {kind}(a * b) }}"
     inputs = {"a": np.full(11, -1, np.float32), "b": np.zeros(11, np.float32)}
     expected = np.full(11, -0.0, NUMPY_TYPES[kind])
     assert_same_bits(run(source, inputs, on=f"sim:{target}")["y"], expected)
-    assembly = stc("-", f"--target={target}", "--emit=asm", "-o", "-", source=source).stdout
-    assert not re.search("v_fma_mix(lo|hi)", assembly)
+    assert not re.search("v_fma_mix(lo|hi)", emitted(source, target))
 
 
-@pytest.mark.parametrize("target", AMD)
+@pytest.mark.parametrize("target", amd_targets())
 def test_a_value_that_every_lane_shares_can_be_rounded(target):
     source = """kernel k(a: f32, b: f32) -> (y: f16, z: bf16) {
       return f16(a / b), bf16(a / b)
@@ -135,24 +132,10 @@ def test_an_extreme_is_native_where_that_keeps_a_nan(function, target, kind, ins
     source = f"""kernel k(a: {kind}[8, 1], b: {kind}[8]) -> (y: {kind}[8, 8]) {{
       return {function}(a, b)
     }}"""
-    assembly = stc("-", f"--target={target}", "--emit=asm", "-o", "-", source=source).stdout
-    assert instruction in assembly
+    assert instruction in emitted(source, target)
     b = np.array([np.nan, -np.inf, -1, -0.0, 0, 1e-7, 2, np.inf], NUMPY_TYPES[kind])
     inputs = {"a": b[:, None], "b": b}
     assert_same_bits(run(source, inputs, on=f"sim:{target}")["y"], run(source, inputs)["y"])
-
-
-def test_a_chip_that_flushes_f16_keeps_a_small_f8e5m2():
-    source = "kernel k(a: f16[32, 32], b: f8e5m2[32, 32]) -> (y: f32[32, 32]) { return a @ b }"
-    a, b = np.full((32, 32), 1024, np.float16), np.full((32, 32), 2**-15, NUMPY_TYPES["f8e5m2"])
-    assert (run(source, {"a": a, "b": b}, on="sim:gfx90a")["y"] == 1).all()
-
-
-def test_check_names_the_launches_that_its_sizes_missed():
-    source = "kernel k(a: bf16[M, 32], b: bf16[32, 32]) -> (y: f32[M, 32]) { return a @ b }"
-    flags = ("check", "-", "--target=sm_80")
-    assert "not tried: k$0, which runs when" in stc(*flags, "--elements=64", source=source).stdout
-    assert "not tried" not in stc(*flags, "-DM=20", source=source).stdout
 
 
 def test_reductions_of_the_results_of_a_topk():

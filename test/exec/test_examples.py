@@ -1,15 +1,14 @@
 """The examples without a matrix product: their results, their launches and their code."""
 
 import re
-import shutil
-import subprocess
 from collections import Counter
 
 import numpy as np
 import pytest
+from bench.machine_code import CUDA_TOOLS
 from plain_examples import PLAIN, SOURCES, plain
 from support.arrays import KINDS, NUMPY_TYPES, check, run
-from support.command import MODES, compiled, distinct_targets, stc, targets
+from support.command import MODES, amd_targets, compiled, distinct_targets, stc, targets, tool
 from support.edges import magnitudes
 from support.formats import BITS, is_float
 
@@ -17,8 +16,6 @@ WORKLOADS = ["bias_gelu", "swiglu", "rmsnorm", "layernorm", "softmax", "add_rmsn
 # The accesses that must have 128 bits. Those of packed elements cover as many elements in fewer.
 WIDE = dict.fromkeys(WORKLOADS, ("load", "store"))
 WIDE |= {"mxfp4_quantize": ("load",), "mxfp4_dequantize": ("store",)}
-AMD = [target for target in targets() if target.startswith("gfx")]
-PTXAS = shutil.which("ptxas") or shutil.which("/usr/local/cuda/bin/ptxas")
 # These need 32 or 128 rows. Narrowing them keeps the tests quick.
 NARROWED = {"awq_dequantize": 16, "mxfp8_columns": 8}
 
@@ -99,12 +96,6 @@ def test_passes_check_on_special_values_and_ragged_sizes(name, target):
     stc("check", "-", *flags, source=SOURCES[name])
 
 
-def tool(*arguments):
-    done = subprocess.run(arguments, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout + done.stderr
-
-
 def compiled_example(name, target):
     code, kernel = compiled(SOURCES[name], target)
     # Launches with different conditions are variants, of which one runs.
@@ -116,7 +107,7 @@ def compiled_example(name, target):
 @each_example
 def test_code_objects(name, tmp_path):
     path = tmp_path / "code.hsaco"
-    for target in AMD:
+    for target in amd_targets():
         path.write_bytes(compiled_example(name, target))
         text = tool("llvm-objdump-22", "-d", f"--mcpu={target}", path)
         assert "s_endpgm" in text
@@ -130,17 +121,14 @@ def test_code_objects(name, tmp_path):
 
 @each_example
 def test_ptx(name, tmp_path):
-    files = {target: tmp_path / f"{target}.ptx" for target in targets() if target not in AMD}
-    for target, path in files.items():
+    path = tmp_path / "code.ptx"
+    for target in sorted(set(targets()) - set(amd_targets())):
         path.write_bytes(compiled_example(name, target))
         text = path.read_text()
         assert ".local" not in text, target
         for access in WIDE.get(name, ()):
             opcode = {"load": "ld", "store": "st"}[access]
             assert re.search(rf"{opcode}\.global\S*\.(v4\.[bfu]32|v2\.[bu]64)", text), target
-    if not PTXAS:
-        pytest.skip("ptxas is not installed")
-    for target, path in files.items():
-        report = tool(PTXAS, "-v", f"-arch={target}", path, "-o", tmp_path / "code.cubin")
+        report = tool(CUDA_TOOLS / "ptxas", "-v", f"-arch={target}", path, "-o", tmp_path / "cubin")
         if name in WIDE:
             assert set(re.findall(r"(\d+) bytes (?:stack frame|spill)", report)) == {"0"}, target

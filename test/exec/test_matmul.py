@@ -1,23 +1,15 @@
 """`@` on the simulator. Operands are small whole numbers, so every sum has one right value."""
 
 import re
-import subprocess
+from dataclasses import astuple
 
 import numpy as np
 import pytest
 from bench.machine_code import CUDA_TOOLS
 from support.arrays import NUMPY_TYPES, run
-from support.command import MODES, ROOT, compiled, stc, targets
+from support.command import MODES, ROOT, compiled, emitted, stc, targets, tool
+from support.formats import BLOCKS
 
-# The element, the scale and the length of a block.
-BLOCKS = {
-    "mxfp8_e4m3": ("f8e4m3fn", "f8e8m0fnu", 32),
-    "mxfp8_e5m2": ("f8e5m2", "f8e8m0fnu", 32),
-    "mxfp6_e2m3": ("f6e2m3fn", "f8e8m0fnu", 32),
-    "mxfp6_e3m2": ("f6e3m2fn", "f8e8m0fnu", 32),
-    "mxfp4": ("f4e2m1fn", "f8e8m0fnu", 32),
-    "nvfp4": ("f4e2m1fn", "f8e4m3fn", 16),
-}
 SCALES = {"f8e8m0fnu": [0.5, 1, 2], "f8e4m3fn": [-1.5, 0.5, 1, 3]}
 EXAMPLES = ["gemm_bf16", "gemm_fp8", "gemm_mxfp4", "decode_mxfp4", "gated_mlp"]
 # One chip for each way of feeding the matrix cores.
@@ -34,7 +26,7 @@ def inputs_for(source, sizes):
         if kind not in BLOCKS:
             inputs[name] = values[name].astype(NUMPY_TYPES[kind])
             continue
-        element, scale, length = BLOCKS[kind]
+        element, scale, length = astuple(BLOCKS[kind])
         scales = random.choice(SCALES[scale], [*shape[:-1], shape[-1] // length])
         inputs[f"{name}.elements"] = values[name].astype(NUMPY_TYPES[element])
         inputs[f"{name}.scales"] = scales.astype(NUMPY_TYPES[scale])
@@ -67,12 +59,11 @@ def times_transposed(a, b):
 
 def schedule(source, target, **sizes):
     flags = [f"-D{name}={size}" for name, size in sizes.items()]
-    return stc(
-        "-", f"--target={target}", "--emit=schedule", "-o", "-", *flags, source=source
-    ).stdout
+    return emitted(source, target, *flags, kind="schedule")
 
 
-# Every row of the table of instructions, and every way of decoding an operand for one.
+# Every row of the table of instructions, and every way of decoding an operand for one. After a `|`
+# comes the instruction of a streamed product, if that is another.
 PAIRS = """
 gfx90a   bf16        bf16        16x16x16bf16.1k
 gfx90a   f16         f16         16x16x16f16
@@ -81,7 +72,7 @@ gfx90a   f32         bf16        16x16x4f32
 gfx90a   f8e5m2      f16         16x16x4f32
 gfx90a   f8e4m3fn    f16         16x16x16f16
 gfx90a   f8e4m3fn    f8e5m2      16x16x16bf16.1k
-gfx942   f8e4m3fnuz  f8e5m2fnuz  bf8.fp8
+gfx942   f8e4m3fnuz  f8e5m2fnuz  32x32x16.bf8.fp8|16x16x32.bf8.fp8
 gfx942   f8e4m3fn    f8e4m3fnuz  16x16x16bf16.1k
 gfx942   i8          i8          16x16x32.i8
 gfx942   bf16        nvfp4       16x16x16bf16.1k
@@ -116,10 +107,10 @@ sm_80    f16         bf16        fma
 sm_89    f8e4m3fn    f8e5m2      m16n8k32.row.col.f32.e4m3.e5m2
 sm_89    f8e4m3fnuz  f8e4m3fnuz  m16n8k16.row.col.bf16
 sm_90    f8e5m2      f8e4m3fn    m16n8k16.row.col.f32.f32
-sm_90a   f8e5m2      f8e4m3fn    f32
-sm_90a   bf16        mxfp8_e4m3  bf16
-sm_90a   f16         f16         f32
-sm_90a   i8          i8          s8
+sm_90a   f8e5m2      f8e4m3fn    m64n64k32.f32.e5m2.e4m3|m16n8k16.row.col.f32.f32
+sm_90a   bf16        mxfp8_e4m3  m64n64k16.f32.bf16.bf16|m16n8k16.row.col.bf16
+sm_90a   f16         f16         m64n64k16.f32.f16.f16|m16n8k16.row.col.f32.f32
+sm_90a   i8          i8          m64n64k32.s32.s8.s8|m16n8k32.row.col.s8
 sm_120a  mxfp4       mxfp4       mxf4.scale.2x
 sm_120a  nvfp4       nvfp4       mxf4nvf4.scale.4x
 sm_120a  mxfp8_e4m3  mxfp4       mxf8f6f4.scale.1x.f32.e4m3.e2m1
@@ -135,7 +126,8 @@ sm_120a  nvfp4       mxfp4       m16n8k16.row.col.bf16
 def test_operand_types(target, left, right, instruction, rows, way):
     source, sizes = linear(left, right), {"M": rows, "N": 40, "K": 288}
     plan = schedule(source, target, **sizes)
-    assert instruction in plan and way in plan
+    instruction = instruction.split("|")[-1 if way == "streamed" else 0]
+    assert re.search(rf"{re.escape(instruction)}\S* tile=.* {way}", plan)
     assert plan.count("launch") == 1
     assert_gives(source, times_transposed, target, **sizes)
 
@@ -417,6 +409,12 @@ def test_only_gfx90a_flushes_subnormal_operands(target, result):
     stc("check", "-", "--device=sim", f"--target={target}", *sizes, source=source)
 
 
+def test_a_chip_that_flushes_f16_keeps_a_small_f8e5m2():
+    source = "kernel k(a: f16[32, 32], b: f8e5m2[32, 32]) -> (y: f32[32, 32]) { return a @ b }"
+    a, b = np.full((32, 32), 1024, np.float16), np.full((32, 32), 2**-15, NUMPY_TYPES["f8e5m2"])
+    assert (run(source, {"a": a, "b": b}, on="sim:gfx90a")["y"] == 1).all()
+
+
 @pytest.mark.parametrize("target", targets())
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_examples_pass_check(name, target):
@@ -444,7 +442,5 @@ def test_machine_code(target, tmp_path):
         command, faults = ["llvm-objdump-22", "-d", path], r"<unknown>|\.long|scratch_"
     else:
         command = [CUDA_TOOLS / "ptxas", "-v", f"-arch={target}", path, "-o", tmp_path / "cubin"]
-        faults = r"serialized|[1-9]\d* bytes spill"
-    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    assert done.returncode == 0, done.stdout
-    assert not re.search(faults, done.stdout)
+        faults = r"serialized|injected|[1-9]\d* bytes spill"
+    assert not re.search(faults, tool(*command))

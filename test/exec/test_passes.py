@@ -1,13 +1,10 @@
 """The passes on whole families of programs, executed by the reference interpreter."""
 
-import ml_dtypes
 import numpy as np
 import pytest
-from support.arrays import NUMPY_TYPES, assert_same_bits, assert_same_results, run
+from support.arrays import NUMPY_TYPES, assert_same_bits, assert_same_results, from_codes, run
 from support.command import MODES, PIPELINE, stc
-from support.formats import BITS
-
-MX = ("mxfp8_e4m3", "mxfp8_e5m2", "mxfp6_e2m3", "mxfp6_e3m2", "mxfp4")
+from support.formats import BITS, BLOCKS
 
 
 def lowered(source, numerics="promote"):
@@ -20,14 +17,14 @@ def assert_pipeline_keeps(source, inputs):
 
 def samples(kind):
     """Every code of a narrow type; of a wide one, each pattern of its top bits and some tails."""
-    bits, dtype = BITS[kind], NUMPY_TYPES[kind]
+    bits = BITS[kind]
     if bits <= 8:
         codes = np.arange(2 if kind == "bool" else 1 << bits).repeat(4)
     else:
         tops = np.arange(512, dtype=np.uint64) << np.uint64(bits - 9)
         tails = np.random.default_rng(0).integers(0, 1 << (bits - 9), 512, np.uint64)
         codes = np.concatenate([tops, tops | tails, np.arange(-300, 300).astype(np.uint64)])
-    return codes.astype(f"u{dtype.itemsize}").view(dtype)
+    return from_codes(kind, codes)
 
 
 @pytest.mark.parametrize("first", BITS)
@@ -40,7 +37,7 @@ def test_every_chain_of_two_casts(first):
     assert_pipeline_keeps(source, {"x": x})
 
 
-@pytest.mark.parametrize("block", [*MX, "nvfp4"])
+@pytest.mark.parametrize("block", BLOCKS)
 def test_block_casts_at_every_exponent_and_threshold(block):
     thresholds = [0, 0x400000, 0x600000, 0x700000, 0x780000]
     mantissas = np.array([(at + step) % (1 << 23) for at in thresholds for step in (-1, 0, 1)])
@@ -50,7 +47,7 @@ def test_block_casts_at_every_exponent_and_threshold(block):
     with np.errstate(invalid="ignore"):
         x = largest.reshape(-1, 1) * fractions
     rules = [f", scale={rule}" for rule in ("floor", "even", "rceil", "ceil")]
-    casts = [f"{block}(x{rule})" for rule in (rules if block in MX else [""])]
+    casts = [f"{block}(x{rule})" for rule in ([""] if block == "nvfp4" else rules)]
     results = ", ".join(f"q{i}: {block}[M, 32], y{i}: bf16[M, 32]" for i in range(len(casts)))
     values = ", ".join(f"{cast}, bf16({cast})" for cast in casts)
     source = f"kernel k(x: f32[M, 32]) -> ({results}) {{ return {values} }}"
@@ -58,8 +55,9 @@ def test_block_casts_at_every_exponent_and_threshold(block):
 
 
 @pytest.mark.parametrize("numerics", MODES)
-@pytest.mark.parametrize(("name", "narrow"), [("f16", np.float16), ("bf16", ml_dtypes.bfloat16)])
-def test_truncation_rounds_as_numpy_does(name, narrow, numerics):
+@pytest.mark.parametrize("name", ["f16", "bf16"])
+def test_truncation_rounds_as_numpy_does(name, numerics):
+    narrow = NUMPY_TYPES[name]
     source = "kernel k(a: f32[64], b: f32[64]) -> (y: f32[64]) { return a * b + a }"
     a, b = np.random.default_rng(0).normal(size=(2, 64)).astype(np.float32)
     product = a.astype(narrow) * b.astype(narrow)

@@ -1,4 +1,4 @@
-"""The reference interpreter against NumPy, and on the edges where NumPy has no answer."""
+"""The reference interpreter's roundings and edges. test_language.py has what programs mean."""
 
 import numpy as np
 import pytest
@@ -38,15 +38,6 @@ def tree_sum(values):
 @pytest.mark.parametrize(
     ("expression", "expected"),
     [
-        ("transpose(x, [2, 0, 1])", X.transpose(2, 0, 1)),
-        ("reshape(x, [6, -1])", X.reshape(6, -1)),
-        ("x[1:, ::-2, 1:4]", X[1:, ::-2, 1:4]),
-        ("broadcast(x[:, :1], [2, 3, 7, 5])", np.broadcast_to(X[:, :1], (2, 3, 7, 5))),
-        ("concat([x, x[:, 1:]], axis=1)", np.concatenate([X, X[:, 1:]], 1)),
-        ("pad(x, [4, 4, 7], value=2)", np.pad(X, [(0, 1), (0, 0), (0, 2)], constant_values=2)),
-        ("gather(x, [[3, 0], [1, 1]], axis=1)", X.take([[3, 0], [1, 1]], 1)),
-        ("take_along_axis(x, argmax(x, axis=1, keepdims=true), axis=1)", X.max(1, keepdims=True)),
-        ("x[:, :1] * x[0]", X[:, :1] * X[0]),
         ("min(x, axis=[0, 2])", X.min((0, 2))),
         ("argmin(x, axis=0)", i32(X.argmin(0))),
         ("round(x * 4) + floor(x) - ceil(x)", np.round(X * 4) + np.floor(X) - np.ceil(X)),

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support import tensors
 from support.arrays import NUMPY_TYPES, all_stored, assert_same_bits, check, from_codes, run
-from support.command import MODES, compiled, stc
+from support.command import MODES, compiled, emitted, stc
 
 CHIPS = ["gfx942", "sm_90"]
 each_chip = pytest.mark.parametrize("target", CHIPS)
@@ -15,10 +15,6 @@ each_chip = pytest.mark.parametrize("target", CHIPS)
 
 def normal(*shape, kind="f32"):
     return np.random.default_rng(0).normal(size=shape).astype(NUMPY_TYPES[kind])
-
-
-def assembly(source, target, *flags):
-    return stc("-", f"--target={target}", "--emit=asm", "-o", "-", *flags, source=source).stdout
 
 
 def grids(source, target, **sizes):
@@ -75,7 +71,7 @@ def test_a_tall_reduction_fills_the_gpu_without_atomics(result, axis, target):
     for numerics in MODES:
         check(source, {"x": normal(1237, 256)}, on=f"sim:{target}", numerics=numerics)
     assert max(groups for groups, _ in grids(source, target, M=1 << 18)) >= 304
-    assert not re.search(r"atomic_\w*f(32|16)|\b(atom|red)\.\S*f(32|16)", assembly(source, target))
+    assert not re.search(r"atomic_\w*f(32|16)|\b(atom|red)\.\S*f(32|16)", emitted(source, target))
 
 
 @each_chip
@@ -85,7 +81,7 @@ def test_a_transpose_goes_through_shared_memory(kind, target):
     for shape in (192, 256), (132, 67):
         x = np.abs(normal(*shape) * 3).astype(NUMPY_TYPES[kind])
         assert_same_bits(run(source, {"x": x}, on=f"sim:{target}")["y"], x.T)
-    assert re.search(r"ds_(write|store)|st\.shared", assembly(source, target))
+    assert re.search(r"ds_(write|store)|st\.shared", emitted(source, target))
 
 
 @each_chip
@@ -94,7 +90,7 @@ def test_a_run_time_width_gets_vector_accesses_when_it_allows_them(target):
     for width in (1, 8, 1001, 1024, 40000):
         inputs = {"x": normal(3, width, kind="bf16"), "w": normal(width, kind="bf16")}
         check(source, inputs, on=f"sim:{target}")
-    assert re.search(r"store_dwordx4|st\.global\S*\.(v4\.b32|v2\.b64)", assembly(source, target))
+    assert re.search(r"store_dwordx4|st\.global\S*\.(v4\.b32|v2\.b64)", emitted(source, target))
 
 
 def assign(x, place, value):
@@ -174,7 +170,7 @@ def test_a_loop_stays_a_loop(target):
     x = np.array([1, -1, 0.5, 2, 3, 0, 7, -0.25], NUMPY_TYPES["bf16"])
     expected = (x.astype(np.float32) * 100_000).astype(x.dtype)
     assert_same_bits(run(source(100_000), {"x": x}, on=f"sim:{target}")["y"], expected)
-    long, short = (assembly(source(count), target).count("\n") for count in (100_000, 10))
+    long, short = (emitted(source(count), target).count("\n") for count in (100_000, 10))
     assert long < 2 * short
 
 
@@ -215,7 +211,7 @@ def test_an_add_is_native_where_the_chip_has_one(target, kind, native, wide, num
     source = (
         f"kernel k(a: {kind}[M, 64], b: {kind}[M, 64]) -> (y: {kind}[M, 64]) {{ return a + b }}"
     )
-    text = assembly(source, target, f"--numerics={numerics}")
+    text = emitted(source, target, f"--numerics={numerics}")
     assert re.search(native or wide, text)
     assert not re.search(r"cvt\S*f(16|32)|add\S*f32" if native else r"(add|fma)\S*f16", text)
     a, b = from_codes(kind, np.random.default_rng(0).integers(0, 1 << 16, (2, 256, 64)))

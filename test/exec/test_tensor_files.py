@@ -7,7 +7,14 @@ import struct
 import numpy as np
 import pytest
 from support import tensors
-from support.arrays import NUMPY_TYPES, assert_same_bits, from_stored, to_stored
+from support.arrays import (
+    NUMPY_TYPES,
+    all_stored,
+    assert_same_bits,
+    from_codes,
+    from_stored,
+    to_stored,
+)
 from support.command import stc
 from support.formats import BITS
 
@@ -54,25 +61,24 @@ def run(tmp_path):
 @pytest.fixture
 def save(tmp_path):
     def write(name, **arrays):
-        tensors.save(tmp_path / name, {key: to_stored(array) for key, array in arrays.items()})
+        tensors.save(tmp_path / name, all_stored(arrays))
 
     return write
 
 
 @pytest.mark.parametrize("kind", BITS)
 def test_every_type_keeps_its_bits(kind, run, save, tmp_path):
-    dtype = NUMPY_TYPES[kind]
     codes = np.random.default_rng(0).integers(
         0, 2 if kind == "bool" else 2 ** min(BITS[kind], 63), 24
     )
-    x = codes.astype(f"u{dtype.itemsize}").view(dtype).reshape(3, 8)
+    x = from_codes(kind, codes).reshape(3, 8)
     save("x.safetensors", x=x)
     (tmp_path / "x.npy").write_bytes(npy(x))
     for file in ("x.safetensors", "x=x.npy"):
         assert run(copy(f"{kind}[M, 8]"), file) == {"y": to_stored(x)}
         assert run.notes == ""
     stc("run", "-", "--input=x.npy", "-o", "y.npy", source=copy(f"{kind}[M, 8]"), cwd=tmp_path)
-    assert_same_bits(np.load(tmp_path / "y.npy").view(dtype), x)
+    assert_same_bits(np.load(tmp_path / "y.npy").view(x.dtype), x)
 
 
 @pytest.mark.parametrize(

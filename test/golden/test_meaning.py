@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.arrays import NUMPY_TYPES, assert_same_bits, from_stored, to_stored
+from support.arrays import NUMPY_TYPES, all_stored, assert_same_bits, from_codes, from_stored
 from support.command import MODES, PIPELINE, run_stored, stc
 from support.formats import BITS, BLOCKS, is_float
 
@@ -24,7 +24,7 @@ def draw(rng, kind, shape, wild):
         count = int(np.prod(shape))
         every = BITS[kind] <= 8 and count >= 1 << BITS[kind]
         codes = rng.permutation(count) if every else rng.integers(0, 2**63, count)
-        return (codes % (1 << BITS[kind])).astype(f"u{dtype.itemsize}").view(dtype).reshape(shape)
+        return from_codes(kind, codes % (1 << BITS[kind])).reshape(shape)
     values = np.asarray(rng.normal(size=shape) * 2)
     return (np.abs(values) if kind[0] == "u" or kind == "f8e8m0fnu" else values).astype(dtype)
 
@@ -39,7 +39,7 @@ def inputs_for(parameters, wild):
             arrays[f"{name}.scales"] = draw(rng, scale, [*shape[:-1], shape[-1] // size], wild)
         else:
             arrays[name] = draw(rng, kind, shape, wild)
-    return {name: to_stored(array) for name, array in arrays.items()}
+    return all_stored(arrays)
 
 
 def option_lists(path):

@@ -33,6 +33,10 @@ def targets() -> list[str]:
     return [line.split()[0] for line in stc("--list-targets").stdout.splitlines()]
 
 
+def amd_targets() -> list[str]:
+    return [target for target in targets() if target.startswith("gfx")]
+
+
 @functools.cache
 def distinct_targets() -> list[str]:
     """One target for each vendor and set of formats that the hardware converts or computes in."""
@@ -46,6 +50,17 @@ def device_flags(on: str) -> list[str]:
     """`on` is ref, gpu, or a device with its target: sim:gfx942."""
     device, _, target = on.partition(":")
     return [f"--device={device}"] + ([f"--target={target}"] if target else [])
+
+
+def tool(*arguments: str | Path) -> str:
+    """All that another program prints. It must succeed."""
+    done = subprocess.run(arguments, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout + done.stderr
+
+
+def emitted(source: str, target: str, *flags: str, kind: str = "asm") -> str:
+    return stc("-", f"--target={target}", f"--emit={kind}", "-o", "-", *flags, source=source).stdout
 
 
 def compiled(source: str, target: str, *flags: str) -> tuple[bytes, Any]:

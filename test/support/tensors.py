@@ -80,9 +80,7 @@ class Tensor:
 def code_of(kind: str, word: str) -> int:
     if word.startswith("0x") or not is_float(kind):
         return int(word, 0) % (1 << BITS[kind])
-    code = encode(kind, float(word), saturate=False)
-    assert word == "nan" or decode(kind, code) == float(word), f"{word} is not exact in {kind}"
-    return code
+    return encode(kind, float(word))
 
 
 def unpack(data: bytes, width: int) -> list[int]:

@@ -74,34 +74,14 @@ class WorstError {
 Floats edges() {
   Floats values;
   // The last three are among the floats closest to a multiple of pi/2.
-  for (const float edge : {0.0F,
-                           FLT_TRUE_MIN,
-                           FLT_MIN,
-                           0.5F,
-                           0.5625F,
-                           0.70710678F,
-                           1.0F,
-                           1.5F,
-                           2.0F,
-                           3.0F,
-                           4.0F,
-                           10.0F,
-                           87.33655F,
-                           88.72284F,
-                           103.97208F,
-                           105.0F,
-                           126.0F,
-                           128.0F,
-                           149.0F,
-                           150.0F,
-                           0x1p23F + 1,
-                           0x1p24F,
-                           FLT_MAX,
-                           INFINITY,
-                           NAN,
-                           0x1.f9cbe2p+7F,
-                           0x1.47d0fep+34F,
-                           0x1.f37c8ap+95F})
+  // clang-format off
+  constexpr std::array kEdges = {
+    0.0F, FLT_TRUE_MIN, FLT_MIN, 0.5F, 0.5625F, 0.70710678F, 1.0F, 1.5F, 2.0F, 3.0F, 4.0F, 10.0F,
+    87.33655F, 88.72284F, 103.97208F, 105.0F, 126.0F, 128.0F, 149.0F, 150.0F, 0x1p23F + 1, 0x1p24F,
+    FLT_MAX, INFINITY, NAN, 0x1.f9cbe2p+7F, 0x1.47d0fep+34F, 0x1.f37c8ap+95F,
+  };
+  // clang-format on
+  for (const float edge : kEdges)
     for (const float value : {std::nextafter(edge, 0.0F), edge, std::nextafter(edge, INFINITY)})
       values.insert(values.end(), {value, -value});
   return values;
