@@ -108,6 +108,7 @@ uint64_t Memory::addBuffer(const Manifest::Buffer& buffer, const Bindings& sizes
 void Memory::beginLaunch(std::span<Variable> variables, std::span<const uint64_t> scattered,
                          int threads) {
   constexpr std::array kUseOfKind = {Use::ReadOnly, Use::Shared, Use::Private};
+  threads_ = threads;
   for (Ordering& ordering : orderings_) ordering.beginLaunch(threads);
   for (Region& buffer : buffers_)
     buffer.isScattered = std::ranges::count(scattered, buffer.address) > 0;
@@ -127,6 +128,8 @@ void Memory::beginLaunch(std::span<Variable> variables, std::span<const uint64_t
 
 void Memory::beginWorkgroup() {
   for (Ordering& ordering : orderings_) ordering.beginWorkgroup();
+  asyncProxy_.beginWorkgroup(threads_,
+                             shared_.empty() ? 0 : shared_.back()->address + shared_.back()->size);
   for (Region& variable : variables_) std::ranges::fill(variable.storage, kGarbage);
 }
 
@@ -160,6 +163,7 @@ uint8_t* Memory::access(int thread, uint64_t address, uint64_t size, uint64_t al
 
   if (writes && region->use == Use::ReadOnly) throw fault("changes read-only memory");
   if (region->use == Use::Private) return region->data + thread * region->size + offset;
+  if (region->use == Use::Shared && writes) asyncProxy_.noteWrite(thread, address, size);
   if (region->history && writes) recordWrite(*region, offset, size, thread);
   if (region->history && !writes) recordRead(*region, offset, size, thread, kind);
   return region->data + offset;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backend/manifest.h"
+#include "backend/sim/async_proxy.h"
 #include "backend/sim/ordering.h"
 #include "ir/tensor.h"
 
@@ -53,6 +54,7 @@ class Memory {
 
   /// Shared memory's and then global memory's, since a fence may cover only the first.
   std::span<Ordering> orderings() { return orderings_; }
+  AsyncProxy& asyncProxy() { return asyncProxy_; }
 
  private:
   enum class Use : uint8_t { ReadOnly, Output, InOut, Workspace, Shared, Private };
@@ -100,6 +102,8 @@ class Memory {
   /// The variables in shared memory, by address.
   std::vector<Region*> shared_;
   std::array<Ordering, 2> orderings_;
+  AsyncProxy asyncProxy_;
+  int threads_ = 0;
 };
 
 }  // namespace stc::sim

@@ -176,6 +176,7 @@ void warpgroupMma(Call& call) {
             describedAddress(call.operand<uint64_t>(side), first + line, k * variant.bits / 8));
         const uint8_t* bytes =
             call.memory().access(thread, addresses.back(), kRowBytes, kRowBytes, Access::Read);
+        call.memory().asyncProxy().beginRead(thread, addresses.back(), kRowBytes);
         for (int i = 0; i < perRow; ++i)
           (unit.*(side ? &MatrixUnit::setB : &MatrixUnit::setA))(
               line, k + i, variant.formats[side], fieldOf({bytes, kRowBytes}, i, variant.bits));
@@ -184,8 +185,10 @@ void warpgroupMma(Call& call) {
   }
   writeResults(call, unit, call.operand(2) ? std::optional(3) : std::nullopt);
   call.inFlight(kProducts).open.emplace_back([&memory = call.memory(), thread, addresses] {
-    for (const uint64_t address : addresses)
+    for (const uint64_t address : addresses) {
       memory.access(thread, address, kRowBytes, kRowBytes, Access::Read);
+      memory.asyncProxy().endRead(address, kRowBytes);
+    }
   });
 }
 
@@ -195,9 +198,10 @@ void awaitProducts(Call& call) {
   for (int i = 0; i < call.resultCount<uint32_t>(); ++i) call.setResult(call.operand(i + 1), i);
 }
 
-/// These order registers, and the two paths to shared memory, which the simulator does not tell
-/// apart.
-void fence(Call&) {}
+void fenceProxy(Call& call) { call.memory().asyncProxy().fence(call.thread()); }
+
+/// `checkWgmmaRegisters` has seen to its rules.
+void fenceRegisters(Call&) {}
 
 constexpr ChipTest kTuring = chipWith<kMmaTuring>, kAmpere = chipWith<kMmaAmpere>;
 constexpr ChipTest kHopper = chipWith<kWgmma>, kScaled = chipWith<kMmaScaled>;
@@ -211,9 +215,9 @@ class Catalogue {
     {"llvm.nvvm.cp.async.cg.shared.global.16.s",    kAmpere, Thread, copyAsync<true>},
     {"llvm.nvvm.cp.async.commit.group",             kAmpere, Thread, commit<kCopies>},
     {"llvm.nvvm.cp.async.wait.group",               kAmpere, Thread, awaitCopies},
-    {"llvm.nvvm.fence.proxy.async.shared_cta",      kHopper, Thread, fence},
-    {"llvm.nvvm.wgmma.fence.sync.aligned",          kHopper, Thread, fence},
-    {"llvm.nvvm.wgmma.commit_group.sync.aligned",   kHopper, Thread, commit<kProducts>},
+    {"llvm.nvvm.fence.proxy.async.shared_cta",      kHopper, Thread, fenceProxy},
+    {"llvm.nvvm.wgmma.fence.sync.aligned",          kHopper, Wave,   fenceRegisters},
+    {"llvm.nvvm.wgmma.commit_group.sync.aligned",   kHopper, Wave,   commit<kProducts>},
     {"wgmma.wait_group.sync.aligned",               kHopper, Wave,   awaitProducts},
   };
   // clang-format on

@@ -14,6 +14,7 @@ using enum Scope;
 
 void barrier(Call& call) {
   for (Ordering& ordering : call.memory().orderings()) ordering.fencedBarrier();
+  call.memory().asyncProxy().barrier();
 }
 
 /// Lanes past the end of the workgroup count as exited, and a mask may name those.

@@ -12,6 +12,7 @@
 #include "backend/gpu_module.h"
 #include "backend/sim/host_floats.h"
 #include "backend/sim/variables.h"
+#include "backend/sim/wgmma_registers.h"
 
 namespace stc::sim {
 
@@ -58,6 +59,7 @@ class Retargeter : public InstVisitor<Retargeter> {
 
   void run() {
     checkBlock();
+    checkWgmmaRegisters(kernel_);
     program_.variables = placeVariables(kernel_, launch_, target_);
     applyFloatFlags(kernel_, builder_);
     const std::vector<Instruction*> body = instructionsOf(kernel_);
