@@ -33,7 +33,7 @@ def binary(b: Builder) -> None:
     if is_float(x.kind):
         forms += ["{} / {}"] * 2
     else:
-        forms += [f"{{}} {op} {{}}" for op in ["//", "%", "//", "%", "&", "|", "^", "<<", ">>"]]
+        forms += [f"{{}} {op} {{}}" for op in ["//", "%", "&", "|", "^", "<<", ">>"]] * 2
     operands = b.rng.sample([x.name, b.operand(x)], 2)
     b.emit(x.kind, x.shape, b.rng.choice(forms).format(*operands))
 

@@ -8,6 +8,7 @@ from support.formats import BITS, BLOCKS
 
 from fuzz import arithmetic, movement
 from fuzz.builder import Builder, Unfit, require
+from fuzz.products import product
 from fuzz.program import SIZES, Dim, Line, Program, Value, words
 
 Step = Callable[[Builder], None]
@@ -59,7 +60,7 @@ def loop(b: Builder) -> None:
     b.values = values
 
 
-WEIGHTS: dict[Step, int] = {**arithmetic.WEIGHTS, **movement.WEIGHTS, loop: 5}
+WEIGHTS: dict[Step, int] = {**arithmetic.WEIGHTS, **movement.WEIGHTS, loop: 5, product: 4}
 
 
 def first_parameter(b: Builder) -> None:

@@ -11,8 +11,8 @@ from fuzz.trial import Trial
 
 SEEDS = range(560)
 OPS = set(re.findall(r'^  \{\w+, +"(\w+)"', (ROOT / "ir" / "ops.cpp").read_text(), re.M))
-# Only a pass makes the first two; test_matmul.py covers products.
-OPS -= {"encode", "decode", "matmul"}
+# Only a pass makes these.
+OPS -= {"encode", "decode"}
 
 
 @pytest.mark.parametrize("target", targets())

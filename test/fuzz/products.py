@@ -1,0 +1,78 @@
+"""Adds a matrix product to a program, or raises Unfit. The ops after it are its epilogue."""
+
+from support.formats import BLOCKS
+
+from fuzz import arithmetic
+from fuzz.builder import FLOATS, Builder, is_plain, require
+from fuzz.movement import positions
+from fuzz.program import ONE, Dim, Shape, Value, weight
+
+# On both sides of where a product becomes a sum, streams, or fills a tile or a step.
+LINES = [1, 3, 8, 16, 17, 17, 19, 20, 24, 31, 32, 33, 40, 65, 72]
+DEPTHS = [3, 8, 9, 16, 23, 32, 32, 40, 64, 67, 96, 136]
+PROLOGUES = [arithmetic.binary, arithmetic.unary, arithmetic.where, arithmetic.mixed]
+
+
+def extent(b: Builder, usual: list[int]) -> Dim:
+    return b.dim() if b.chance(0.2) else Dim(b.rng.choice(usual))
+
+
+def factor_kind(b: Builder, depth: Dim) -> str:
+    blocks = [kind for kind, block in BLOCKS.items() if depth.factor % block.size == 0]
+    return b.rng.choice(blocks) if blocks and b.chance(0.5) else b.kind(FLOATS)
+
+
+def operand(b: Builder, kind: str, shape: Shape) -> Value:
+    """As it is stored, or else gathered, sliced or computed."""
+    draw = b.rng.random()
+    if draw < 0.5:
+        return b.exactly(kind, shape)
+    if draw < 0.6 and len(shape) > 1:
+        table = b.parameter(kind, (length := b.dim(), *shape[1:]))
+        return b.emit(kind, shape, f"gather({table}, {positions(b, length, shape[:1])})")
+    if draw < 0.7 and kind not in BLOCKS:
+        start = b.one_of(1, 8)
+        wider = b.parameter(kind, (*shape[:-1], shape[-1] + Dim(start)))
+        return b.emit(kind, shape, f"{wider}[..., {start}:]")
+    b.values.append(b.parameter(b.kind(FLOATS), shape))
+    b.rng.choice(PROLOGUES)(b)
+    require(b.values[-1].shape == shape)
+    return b.cast(b.values[-1], kind)
+
+
+def left_side(b: Builder) -> Value:
+    if b.chance(0.25):
+        x = b.pick(lambda value: value.rank)
+        return x if x.kind == "i8" or not is_plain(x) else b.among(FLOATS, min_rank=1)
+    rows, depth = extent(b, LINES), extent(b, DEPTHS)
+    batch = [b.one_of(ONE, Dim(2), Dim(3)) for _ in range(b.one_of(0, 0, 0, 1, 2))]
+    kind = "i8" if b.chance(0.1) else factor_kind(b, depth)
+    if kind in BLOCKS or b.chance(0.85):
+        return operand(b, kind, (*batch, rows, depth))
+    stored = operand(b, kind, (*batch, depth, rows))
+    return b.emit(kind, (*batch, rows, depth), f"transpose({stored})")
+
+
+def right_side(b: Builder, kind: str, batch: Shape, depth: Dim, columns: Dim) -> str:
+    if kind in BLOCKS or b.chance(0.6):
+        return f"transpose({operand(b, kind, (*batch, columns, depth))})"
+    return operand(b, kind, (*batch, depth, columns)).name
+
+
+def product(b: Builder) -> None:
+    # Matrix cores need more elements than most programs have.
+    elements, b.elements = b.elements, max(b.elements, 3000)
+    try:
+        x = left_side(b)
+        depth, columns = x.shape[-1], extent(b, LINES)
+        shape = (*x.shape[:-1], columns)
+        require(weight(shape) * weight((depth,)) <= 500_000)
+        batch = tuple(b.one_of(dim, ONE) for dim in x.shape[b.one_of(0, -2) : -2])
+        kind = x.kind if x.kind == "i8" or b.chance(0.6) else factor_kind(b, depth)
+        result = "i32" if kind == "i8" else "f32"
+        y = b.emit(result, shape, f"{x} @ {right_side(b, kind, batch, depth, columns)}")
+        if b.chance(0.2):
+            gate = b.emit(result, shape, f"{x} @ {right_side(b, kind, batch, depth, columns)}")
+            b.emit(result, shape, f"relu({gate}) * {y}")
+    finally:
+        b.elements = elements
