@@ -8,7 +8,7 @@
 #include "frontend/kernels.h"
 #include "frontend/library.h"
 #include "frontend/parser.h"
-#include "ir/rewriter.h"
+#include "ir/dead_ops.h"
 
 namespace stc {
 namespace {

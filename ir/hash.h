@@ -1,3 +1,4 @@
+// Hashing of compound keys.
 #pragma once
 
 #include <cstddef>

@@ -99,6 +99,11 @@ struct Kernel {
   void walk(const Region& region, const std::function<void(const Op&)>& visit) const;
 };
 
+/// The `yield` that ends a loop's body.
+inline const Op& yieldOf(const Kernel& kernel, const Op& loop) {
+  return kernel[loop.body.ops.back()];
+}
+
 enum class Numerics : uint8_t { Promote, Strict };
 
 std::string_view nameOf(Numerics numerics);

@@ -109,11 +109,6 @@ std::span<const OpInfo> allOps() { return kOps; }
 
 const OpInfo& infoOf(OpKind kind) { return kOps[static_cast<size_t>(kind)]; }
 
-std::optional<OpKind> opNamed(std::string_view name) {
-  const auto* found = std::ranges::find(kOps, name, &OpInfo::name);
-  return found == kOps.end() ? std::nullopt : std::optional(found->kind);
-}
-
 bool isDataOperand(OpKind kind, size_t position) {
   if (kind == Where) return position != 0;
   return position != 1 || (kind != Gather && kind != TakeAlongAxis && kind != Scatter);

@@ -126,7 +126,6 @@ struct OpInfo {
 
 std::span<const OpInfo> allOps();
 const OpInfo& infoOf(OpKind kind);
-std::optional<OpKind> opNamed(std::string_view name);
 
 /// False for the operands that steer: the condition of `where`, and the indices of an indexing op.
 bool isDataOperand(OpKind kind, size_t position);

@@ -45,10 +45,4 @@ class Rewriter {
   std::vector<ValueId> mapping_;
 };
 
-/// The `yield` that ends a loop's body.
-const Op& yieldOf(const Kernel& kernel, const Op& loop);
-
-/// Drops the ops and the carried values that no output needs, and renumbers the rest.
-Kernel withoutDeadOps(Kernel kernel);
-
 }  // namespace stc

@@ -2,8 +2,8 @@
 
 #include <unordered_set>
 
+#include "ir/dead_ops.h"
 #include "ir/hash.h"
-#include "ir/rewriter.h"
 
 namespace stc {
 namespace {

@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "ir/block_casts.h"
-#include "ir/rewriter.h"
+#include "ir/dead_ops.h"
 #include "passes/cast_chains.h"
 #include "passes/excess.h"
 

@@ -6,7 +6,6 @@
 #include "backend/schedule/access.h"
 #include "backend/schedule/closed_form.h"
 #include "ir/limits.h"
-#include "ir/rewriter.h"
 
 namespace stc {
 namespace {

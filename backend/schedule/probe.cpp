@@ -4,7 +4,6 @@
 #include "backend/matrix/fusion.h"
 #include "backend/schedule/access.h"
 #include "backend/schedule/closed_form.h"
-#include "ir/rewriter.h"
 
 namespace stc {
 namespace {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "backend/schedule/stores.h"
-#include "ir/rewriter.h"
 
 namespace stc {
 

@@ -33,7 +33,7 @@ Words substitutesFor(std::string_view word, const Words& others) {
     words = wordsOf("0 1 2 3 7 31 32 2147483647 4294967296 72057594037927936 9223372036854775807");
   if (stc::elementNamed(word))
     for (const stc::Format& format : stc::allFormats()) words.push_back(format.name);
-  if (stc::opNamed(word))
+  if (std::ranges::count(stc::allOps(), word, &stc::OpInfo::name) != 0)
     for (const stc::OpInfo& op : stc::allOps()) words.push_back(op.name);
   return words.empty() ? others : words;
 }
