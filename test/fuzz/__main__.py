@@ -9,17 +9,17 @@ from concurrent.futures import ThreadPoolExecutor
 from fuzz.trial import Failure, Trial
 
 
-def outcome(seed: int) -> Failure | None:
-    return Trial(seed).failure()
-
-
 def main() -> int:
     parser = argparse.ArgumentParser("./dev fuzz programs", description=__doc__)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=1000, help="how many programs")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--reduce", type=int, default=3, help="how many failures of each kind")
+    parser.add_argument("--elements", type=int, help="in a large tensor; 2000000 fills a chip")
     options = parser.parse_args()
+
+    def outcome(seed: int) -> Failure | None:
+        return Trial(seed, options.elements).failure()
 
     seeds = range(options.first, options.first + options.count)
     failures: Counter[str] = Counter()
@@ -29,7 +29,8 @@ def main() -> int:
                 seed = seeds[done - 1]
                 failures[failure.kind] += 1
                 reduces = failures[failure.kind] <= options.reduce
-                print(Trial(seed).report(failure) if reduces else f"# seed {seed}: {failure.kind}")
+                trial = Trial(seed, options.elements)
+                print(trial.report(failure) if reduces else f"# seed {seed}: {failure.kind}")
             if done % 500 == 0 or done == len(seeds):
                 print(f"# {done} programs, {failures.total()} failed")
             sys.stdout.flush()

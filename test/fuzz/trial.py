@@ -29,9 +29,9 @@ class Failure:
 
 
 class Trial:
-    def __init__(self, seed: int):
+    def __init__(self, seed: int, elements: int | None = None):
         rng = random.Random(seed)
-        elements = rng.choices([200, 2000, 50000], [70, 27, 3])[0]
+        elements = elements or rng.choices([200, 2000, 50000], [70, 27, 3])[0]
         self.seed = seed
         self.program = generate(rng, elements)
         target = targets()[seed % len(targets())]
