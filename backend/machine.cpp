@@ -14,6 +14,8 @@
 #include <llvm/Transforms/Scalar.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include "backend/sinking.h"
+
 namespace stc {
 namespace {
 
@@ -95,6 +97,10 @@ void tidy(llvm::Module& module) {
   passes.add(llvm::createEarlyCSEPass());
   passes.add(llvm::createDeadCodeEliminationPass());
   passes.run(module);
+  // ptxas chooses its own order.
+  if (!module.getTargetTriple().isAMDGCN()) return;
+  for (llvm::Function& function : module)
+    for (llvm::BasicBlock& block : function) sinkArithmetic(block);
 }
 
 std::string emitMachineCode(llvm::Module& module, const Target& target, bool asAssembly) {
