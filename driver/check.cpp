@@ -22,7 +22,7 @@ namespace {
 /// The elements of a large tensor.
 constexpr int64_t kSimulatedElements = 1 << 17, kGpuElements = 1 << 20;
 /// Enough to fill a chip. Only then do threads take their largest share, which is other code.
-constexpr int64_t kFillingElements = 1 << 21;
+constexpr int64_t kFillingElements = 1 << 22;
 
 /// The GPU if it is the target, or its variant with more instructions; otherwise the simulator.
 DeviceKind deviceFor(const Module& module, const Options& options) {

@@ -10,7 +10,7 @@
 namespace stc {
 
 constexpr int kMostUnrolledIterations = 16;
-/// The most ops in one launch.
+/// The most ops in one launch, since LLVM's time grows faster than the length of a function.
 constexpr int kLongestFusion = 2048;
 
 class LoopNest {

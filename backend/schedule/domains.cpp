@@ -59,14 +59,15 @@ class Group {
     }
     // Long code needs no more work for each thread to hide latency, and compiles slowly.
     constexpr size_t kManyValues = 96;
-    const int budget = domain.values.size() > kManyValues ? domain.vector : kElementsPerThread;
+    const bool isLong = domain.values.size() > kManyValues;
+    const int budget = isLong ? domain.vector : kElementsPerThread;
 
     if (!domain.staged.empty())
       dealTile(domain);
     else if (!members_[0].reduced)
       dealElements(domain, budget);
     else if (members_[0].acrossRows)
-      dealAcrossRows(domain);
+      dealAcrossRows(domain, isLong ? 1 : domain.vector);
     else
       dealAlongRows(domain, budget, target.waveSize);
     return domain;
@@ -143,13 +144,13 @@ class Group {
     domain.rowSteps = rowSteps(domain, budget / domain.vector);
   }
 
-  void dealAcrossRows(Domain& domain) const {
+  void dealAcrossRows(Domain& domain, int wanted) const {
     int64_t columns = 1;
     for (const Store& store : domain.stores)
       columns = std::max(columns, rangeOf(store.columns).high);
     const int64_t room =
         std::bit_floor(uint64_t(std::max<int64_t>(kMaxElementsPerThread / columns, 1)));
-    domain.rowVector = powerOfTwoFactor(rows_, std::min<int64_t>(domain.vector, room));
+    domain.rowVector = powerOfTwoFactor(rows_, std::min<int64_t>(wanted, room));
   }
 
   /// Looks at the row's length alone, so the order of a sum does not depend on the number of rows.
@@ -196,13 +197,14 @@ bool splitOffEnd(std::vector<Domain>& domains, int unit) {
 /// The rows that do not fill a workgroup, and then those that do not fill a thread's vector, get
 /// domains of their own. So all but the last few threads test nothing.
 ///
-/// Where only the launcher knows the number of rows, the end is all that would not fill the chip at
-/// one step. A small batch is then all end: more workgroups, each with a shorter path.
+/// Where only the launcher knows the number of rows, the end is all that would not fill the chip
+/// with workgroups of several steps. A small batch is then all end: more workgroups, each with a
+/// shorter path.
 void splitRaggedEnds(const Schedule& schedule, std::vector<Domain>& domains, int threads) {
   for (Domain& domain : std::exchange(domains, {})) {
     domains.push_back(domain);
     if (domain.rowSteps > 1 && domain.staged.empty()) {
-      const int groups = domain.rows.constant() ? 1 : kGroupsToFillChip / domain.rowSteps;
+      const int groups = domain.rows.constant() ? 1 : kGroupsToFillChip;
       splitOffEnd(domains, groups * domain.rowsPerGroup(threads));
     }
     if (!splitOffEnd(domains, domain.rowVector)) continue;

@@ -9,6 +9,8 @@
 namespace stc {
 namespace {
 
+constexpr int kShortestFusion = 32;
+
 /// Work that can start at the same time.
 struct Level {
   std::vector<Fused> stores;
@@ -138,6 +140,23 @@ class Sequencer {
   std::map<std::optional<OpId>, Timeline> timelines_;
 };
 
+/// Each launch computes what it needs from the nearest values in memory. In a chain of launches
+/// that can be all that came before, so that the code and its work grow with the square of the
+/// length.
+bool repeatsTooMuch(const std::vector<Launch>& launches) {
+  constexpr size_t kMostTimes = 4;
+  std::set<ValueId> distinct;
+  size_t total = 0;
+  for (const Launch& launch : launches) {
+    std::set<ValueId> own;
+    for (const Domain& domain : launch.stage.domains)
+      own.insert(domain.values.begin(), domain.values.end());
+    total += own.size();
+    distinct.merge(own);
+  }
+  return total > kMostTimes * distinct.size();
+}
+
 }  // namespace
 
 Schedule scheduleKernel(Kernel kernel, const std::map<std::string, Expr>& strides,
@@ -146,11 +165,15 @@ Schedule scheduleKernel(Kernel kernel, const std::map<std::string, Expr>& stride
   const LoopNest loops(schedule.kernel);
   TaskPlanner planner(schedule, loops, strides);
   Sequencer sequencer(schedule, loops, numerics, target);
-  auto launches = sequencer.run(planner.plan(/*copiesBack=*/false), /*writesInPlace=*/true);
-  if (!launches)
-    launches = sequencer.run(planner.plan(/*copiesBack=*/true), /*writesInPlace=*/false);
-  ensure(launches.has_value(), "launches that only copy back have no hazard");
-  schedule.launches = std::move(*launches);
+  for (int ops = kLongestFusion; ops >= kShortestFusion; ops /= 2) {
+    planner.cutEvery(ops);
+    auto launches = sequencer.run(planner.plan(/*copiesBack=*/false), /*writesInPlace=*/true);
+    if (!launches)
+      launches = sequencer.run(planner.plan(/*copiesBack=*/true), /*writesInPlace=*/false);
+    ensure(launches.has_value(), "launches that only copy back have no hazard");
+    schedule.launches = std::move(*launches);
+    if (!repeatsTooMuch(schedule.launches)) break;
+  }
   return schedule;
 }
 

@@ -10,7 +10,6 @@ TaskPlanner::TaskPlanner(Schedule& schedule, const LoopNest& loops,
                          const std::map<std::string, Expr>& strides)
     : schedule_(schedule), kernel_(schedule.kernel), loops_(loops) {
   addBuffers(strides);
-  cutLongPrograms();
 }
 
 size_t TaskPlanner::addBuffer(Buffer buffer) {
@@ -43,13 +42,12 @@ void TaskPlanner::addBuffers(const std::map<std::string, Expr>& strides) {
   });
 }
 
-/// LLVM's time grows faster than the length of a function, so no launch is allowed to be long.
-void TaskPlanner::cutLongPrograms() {
+void TaskPlanner::cutEvery(int ops) {
   std::vector<int64_t> segmentOf(kernel_.values.size());
   int64_t count = 0;
   kernel_.walk([&](const Op& op) {
     count += !op.operands.empty();
-    const int64_t segment = count / kLongestFusion;
+    const int64_t segment = count / ops;
     for (const ValueId operand : op.operands) {
       const auto loop = loops_.loopOf(operand);
       const bool isFree = kernel_.definerOf(operand).operands.empty() || op.kind == OpKind::Output;

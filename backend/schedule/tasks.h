@@ -23,6 +23,9 @@ class TaskPlanner {
   TaskPlanner(Schedule& schedule, const LoopNest& loops,
               const std::map<std::string, Expr>& strides);
 
+  /// Cuts the kernel in runs of this many ops, and puts in memory what passes between them.
+  void cutEvery(int ops);
+
   /// Producers come before their consumers. With `copiesBack`, no store to an `inout` reads one:
   /// its value goes to a workspace first.
   std::vector<Task> plan(bool copiesBack);
@@ -30,7 +33,6 @@ class TaskPlanner {
  private:
   size_t addBuffer(Buffer buffer);
   void addBuffers(const std::map<std::string, Expr>& strides);
-  void cutLongPrograms();
 
   bool isOfSerialLoop(ValueId value) const;
   void addWorkspace(ValueId value);

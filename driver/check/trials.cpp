@@ -39,7 +39,7 @@ class Planner {
       for (const std::string& name : free_)
         add(with({name}, largest({name}, odd, elements) / 2 + 3, odd), Values::Whole);
     if (mostElements > elements)
-      add(with(free_, largest(free_, odd, mostElements) + 1, odd), Values::Normal);
+      add(with(free_, firstAbove(odd, mostElements), odd), Values::Normal);
     return trials_;
   }
 
@@ -120,19 +120,29 @@ class Planner {
     return end->kind == OpKind::Size ? end->attributes->size.evaluate(sizes) : 1;
   }
 
+  double workWith(const Bindings& wanted) const {
+    const auto sizes = repaired(wanted);
+    return sizes ? work(kernel_.body, *sizes) : INFINITY;
+  }
+
   /// The largest power of two that these sizes can afford. A kernel that is large at any size, for
   /// its fixed weights, may double its work.
   int64_t largest(const std::vector<std::string>& names, const Bindings& others,
                   int64_t elements) const {
-    const auto workAt = [&](int64_t value) {
-      const auto sizes = repaired(with(names, value, others));
-      return sizes ? work(kernel_.body, *sizes) : INFINITY;
-    };
+    const auto workAt = [&](int64_t value) { return workWith(with(names, value, others)); };
     const double least = workAt(1),
                  budget = std::max<double>(elements, std::isinf(least) ? 0 : 2 * least);
     int64_t value = 2;
     while (value < elements && workAt(2 * value) <= budget) value *= 2;
     return value;
+  }
+
+  /// The value of all free sizes at which the work first exceeds this many elements.
+  int64_t firstAbove(const Bindings& others, int64_t elements) const {
+    int64_t value = largest(free_, others, elements);
+    for (int64_t step = value / 2; step > 0; step /= 2)
+      if (workWith(with(free_, value + step, others)) <= elements) value += step;
+    return value + 1;
   }
 
   const Kernel& kernel_;

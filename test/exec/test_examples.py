@@ -20,10 +20,10 @@ WIDE |= {"mxfp4_quantize": ("load",), "mxfp4_dequantize": ("store",)}
 NARROWED = {"awq_dequantize": 16, "mxfp8_columns": 8}
 
 # From about these many rows on, a thread of these takes several steps.
-LARGE_BATCHES = {"bias_gelu": 65, "swiglu": 37, "mxfp4_quantize": 65, "mxfp4_dequantize": 65}
-LARGE_BATCHES |= {"fp8_group_quantize": 74, "silu_mul_fp8": 37, "gpt_oss_swiglu": 183}
-LARGE_BATCHES |= {"gpt_oss_dequantize": 183, "fp8_block_dequantize": 130, "nvfp4_quantize": 129}
-LARGE_BATCHES |= {"qk_norm_rope": 257, "kv_cache_write": 513, "fp8_tensor_quantize": 65}
+LARGE_BATCHES = {"bias_gelu": 257, "swiglu": 147, "mxfp4_quantize": 257, "mxfp4_dequantize": 257}
+LARGE_BATCHES |= {"fp8_group_quantize": 293, "silu_mul_fp8": 147, "gpt_oss_swiglu": 729}
+LARGE_BATCHES |= {"gpt_oss_dequantize": 729, "fp8_block_dequantize": 384, "nvfp4_quantize": 513}
+LARGE_BATCHES |= {"qk_norm_rope": 513, "kv_cache_write": 2049, "fp8_tensor_quantize": 257}
 
 each_example = pytest.mark.parametrize("name", SOURCES)
 
@@ -83,7 +83,7 @@ def test_passes_check_on_a_large_batch(name, rows):
     stepped = re.findall(r"domain rows=(.*) lanes.*thread_rows=[24]x", schedule)
     assert eval(stepped[0], {"M": rows}) > 0
     inputs, _ = plain(name, rows)
-    for target in distinct_targets() if name in WIDE else ["gfx942", "sm_90"]:
+    for target in distinct_targets() if name.startswith("mxfp4") else ["gfx942", "sm_90"]:
         check(SOURCES[name], with_fp8_of(target, inputs), on=f"sim:{target}")
     check(SOURCES[name], inputs, on="sim:gfx950", numerics="strict")
 

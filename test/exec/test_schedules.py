@@ -44,13 +44,28 @@ def test_a_row_has_the_same_bits_in_a_small_batch_and_a_large_one(target):
     source = """kernel k(x: bf16[M, 128], w: bf16[128]) -> (y: bf16[M, 128], z: bf16[M, 128]) {
       return softmax(x), silu(x + w)
     }"""
-    x, w = normal(4096 + 3, 128, kind="bf16"), normal(128, kind="bf16")
-    [(few, _)], [(many, _)] = grids(source, target, M=2048), grids(source, target, M=4096)
+    x, w = normal(16384 + 3, 128, kind="bf16"), normal(128, kind="bf16")
+    [(few, _)], [(many, _)] = grids(source, target, M=8192), grids(source, target, M=16384)
     assert many < few
     large = run(source, {"x": x, "w": w}, on=f"sim:{target}")
     for rows in slice(0, 100), slice(-100, None):
         for name, small in run(source, {"x": x[rows], "w": w}, on=f"sim:{target}").items():
             assert_same_bits(large[name][rows], small)
+
+
+@each_chip
+@pytest.mark.parametrize(
+    ("step", "shape"),
+    [("x - mean(x) * 0.5", "40, 1024"), ("f32(mxfp8_e4m3(x, axis={axis})) * 1.25", "32, 32")],
+)
+def test_a_chain_of_launches_does_not_repeat_all_that_came_before(step, shape, target):
+    def chain(length):
+        body = "".join(f"x = {step.format(axis=i % 2)}\n" for i in range(length))
+        return f"kernel k(x: f32[{shape}]) -> (y: f32[{shape}]) {{\n{body}return x }}"
+
+    short, long = (len(emitted(chain(length), target, kind="llvm")) for length in (24, 72))
+    assert long < 4 * short
+    check(chain(24), {"x": normal(*eval(shape))}, on=f"sim:{target}", numerics="strict")
 
 
 @each_chip

@@ -10,10 +10,10 @@ kernel scattered(inout cache: bf16[P, 128], slots: i32[8], rows: bf16[8, 128]) {
 
 # $ stc %s --target=gfx942 --emit=schedule -o -
 # > kernel reversed_rows
-# >   launch groups=(M // 1024) * 64 + (M % 1024 + 3) // 4 threads=256
-# >     domain rows=(M // 1024) * 1024 lanes=64 vector=4 thread_rows=4x1 in_place
+# >   launch groups=(M // 4096) * 256 + (M % 4096 + 3) // 4 threads=256
+# >     domain rows=(M // 4096) * 4096 lanes=64 vector=4 thread_rows=4x1 in_place
 # >       store %4 (div : f32[M, 256]) to x columns=256
-# >     domain rows=M % 1024 from=(M // 1024) * 1024 lanes=64 vector=4 thread_rows=1x1 in_place
+# >     domain rows=M % 4096 from=(M // 4096) * 4096 lanes=64 vector=4 thread_rows=1x1 in_place
 # >       store %4 (div : f32[M, 256]) to x columns=256
 # > kernel transposed
 # >   workspace.0: [256, 256] of 32 bits

@@ -15,10 +15,10 @@ kernel in_one_workgroup(x: f32[64, 64], n: i32) -> (y: f32[64, 64]) {
 
 # $ stc %s --target=gfx942 --emit=schedule -o -
 # > kernel in_registers
-# >   launch groups=(M // 1024) * 128 + (M % 1024 + 3) // 4 threads=256
-# >     domain rows=(M // 1024) * 1024 lanes=64 vector=8 thread_rows=2x1
+# >   launch groups=(M // 2048) * 256 + (M % 2048 + 3) // 4 threads=256
+# >     domain rows=(M // 2048) * 2048 lanes=64 vector=8 thread_rows=2x1
 # >       store %4 (for : bf16[M, 1024]) to y columns=1024
-# >     domain rows=M % 1024 from=(M // 1024) * 1024 lanes=64 vector=8 thread_rows=1x1
+# >     domain rows=M % 2048 from=(M // 2048) * 2048 lanes=64 vector=8 thread_rows=1x1
 # >       store %4 (for : bf16[M, 1024]) to y columns=1024
 # > kernel unrolled
 # >   workspace.0: [512, 512] of 32 bits

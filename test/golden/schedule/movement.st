@@ -35,10 +35,10 @@ kernel top_of_vocabulary(x: bf16[M, 128256]) -> (v: bf16[M, 8], i: i32[M, 8]) { 
 # >   launch groups=(M * 63 + 3) // 4 threads=256
 # >     domain rows=M * 63 lanes=64 vector=8 thread_rows=1x1
 # >       store %49 (broadcast : i64[M, 63, 8]) to workspace.0 columns=8
-# >   launch groups=(M // 1024) * 64 + (M % 1024 + 3) // 4 threads=256
-# >     domain rows=(M // 1024) * 1024 lanes=64 vector=2 thread_rows=4x1
+# >   launch groups=(M // 4096) * 256 + (M % 4096 + 3) // 4 threads=256
+# >     domain rows=(M // 4096) * 4096 lanes=64 vector=2 thread_rows=4x1
 # >       store %81 (convert : bf16[M, 8]) to v columns=8
 # >       store %79 (sub : i32[M, 8]) to i columns=8
-# >     domain rows=M % 1024 from=(M // 1024) * 1024 lanes=64 vector=2 thread_rows=1x1
+# >     domain rows=M % 4096 from=(M // 4096) * 4096 lanes=64 vector=2 thread_rows=1x1
 # >       store %81 (convert : bf16[M, 8]) to v columns=8
 # >       store %79 (sub : i32[M, 8]) to i columns=8

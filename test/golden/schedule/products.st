@@ -35,10 +35,10 @@ kernel rotate(x: f32[M, 3], r: f32[3, 3]) -> (y: f32[M, 3]) {
 # >     domain rows=2048 mfma.f32.16x16x16bf16.1k tile=128x128x64 waves=2x2x1 stages=2: bf16, bf16 transposed
 # >       store %59 (matmul : f32[2048, 1024]) to y columns=1024
 # > kernel rotate
-# >   launch groups=((M * 3) // 16384) * 64 + ((M * 3) % 16384 + 63) // 64 threads=256
-# >     domain rows=((M * 3) // 16384) * 16384 lanes=4 vector=4 thread_rows=4x1
+# >   launch groups=((M * 3) // 65536) * 256 + ((M * 3) % 65536 + 63) // 64 threads=256
+# >     domain rows=((M * 3) // 65536) * 65536 lanes=4 vector=4 thread_rows=4x1
 # >       store %6 (sum : f32[M, 3, 1]) to y via reshape columns=1
-# >     domain rows=(M * 3) % 16384 from=((M * 3) // 16384) * 16384 lanes=4 vector=4 thread_rows=1x1
+# >     domain rows=(M * 3) % 65536 from=((M * 3) // 65536) * 65536 lanes=4 vector=4 thread_rows=1x1
 # >       store %6 (sum : f32[M, 3, 1]) to y via reshape columns=1
 
 # $ stc %s --target=sm_90a --explain -o /dev/null | grep -E "^kernel|launch|when|product|shared m"

@@ -7,10 +7,10 @@ kernel unknown(x: bf16[M, 8 * N]) -> (y: bf16[M, 8 * N]) { return softmax(x) }
 
 # $ stc %s --target=gfx942 --emit=schedule -o -
 # > kernel short
-# >   launch groups=(M // 32768) * 64 + (M % 32768 + 127) // 128 threads=256
-# >     domain rows=(M // 32768) * 32768 lanes=2 vector=8 thread_rows=4x1
+# >   launch groups=(M // 131072) * 256 + (M % 131072 + 127) // 128 threads=256
+# >     domain rows=(M // 131072) * 131072 lanes=2 vector=8 thread_rows=4x1
 # >       store %11 (convert : bf16[M, 16]) to y columns=16
-# >     domain rows=M % 32768 from=(M // 32768) * 32768 lanes=2 vector=8 thread_rows=1x1
+# >     domain rows=M % 131072 from=(M // 131072) * 131072 lanes=2 vector=8 thread_rows=1x1
 # >       store %11 (convert : bf16[M, 16]) to y columns=16
 # > kernel usual
 # >   launch groups=M threads=256
