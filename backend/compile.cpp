@@ -37,7 +37,9 @@ std::vector<ScheduledVariant> scheduleVariants(const Kernel& kernel, Numerics nu
 /// No name in a source has a `$`. The names that ptxas or the linker keep get a number too.
 std::vector<std::string> symbolsFor(const std::string& kernel, size_t launches) {
   constexpr std::array kReserved = {"A7", "WARP_SZ", "function_name", "inlined_at"};
-  const bool isReserved = kernel.starts_with('_') || std::ranges::count(kReserved, kernel);
+  // In PTX, the parameters of `k` are `k_param_0` and so on.
+  const bool isReserved = kernel.starts_with('_') || std::ranges::count(kReserved, kernel) ||
+                          kernel.find("_param_") != std::string::npos;
   if (launches == 1 && !isReserved) return {kernel};
   std::vector<std::string> symbols;
   while (symbols.size() < launches)

@@ -54,6 +54,8 @@ std::string outputPath(const Module& module, const Target* target, const Options
 const Target* checkUsage(const SourceFile& source, const Options& options) {
   if (!isCIdentifier(options.prefix))
     throw UsageError(fmt::format("--prefix needs a C identifier, not '{}'", options.prefix));
+  if (options.prefix == "stc_rt" || options.prefix.starts_with("stc_rt_"))
+    throw UsageError("--prefix cannot start with 'stc_rt', which the header keeps for itself");
   if (options.emit == EmitKind::Interface && !options.explain) return options.target;
   const Target& target = targetOf(isIr(source) ? parseModuleHeader(source) : Module(), options);
   if (options.output == "-" && options.emit == EmitKind::Object && target.vendor == Vendor::Amd)

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <filesystem>
 #include <list>
+#include <random>
 
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -52,10 +53,10 @@ fs::path linkTarget(const std::string& path) {
 /// A file's new contents, kept beside it until `commit`.
 class Replacement {
  public:
-  Replacement(const OutputFile& file, size_t number)
+  explicit Replacement(const OutputFile& file)
       : file_(file),
         target_(linkTarget(file.path)),
-        temporary_(target_.parent_path() / fmt::format(".stc-{}-{}", getpid(), number)) {}
+        temporary_(target_.parent_path() / fmt::format(".stc-{:08x}", std::random_device()())) {}
   Replacement(const Replacement&) = delete;
   Replacement& operator=(const Replacement&) = delete;
   ~Replacement() {
@@ -105,7 +106,7 @@ void flushStandardOutput() {
 void writeFiles(const std::vector<OutputFile>& files) {
   std::list<Replacement> replacements;
   for (const OutputFile& file : files)
-    if (!isStream(file.path)) replacements.emplace_back(file, replacements.size()).prepare();
+    if (!isStream(file.path)) replacements.emplace_back(file).prepare();
   for (const OutputFile& file : files) {
     if (isStandardOutput(file.path)) {
       std::fwrite(file.contents.data(), 1, file.contents.size(), stdout);

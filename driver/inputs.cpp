@@ -78,13 +78,19 @@ struct Source {
 
   bool isRaw() const { return mayBeRawBits(*stored, buffer.type.element); }
 
-  /// The shape in elements, where the file tells it. Raw bits keep their leading axes, and
-  /// checkpoints may split the last one into blocks.
+  /// As checkpoints store packed elements: with a last axis that holds one block's bytes.
+  bool isInBlocks() const {
+    const int bits = bitsOf(buffer.type.element);
+    return stored->shape.size() == buffer.type.rank() + 1 && bits < 8 &&
+           (stored->shape.back() == 16 * bits / 8 || stored->shape.back() == 32 * bits / 8);
+  }
+
+  /// The shape in elements, where the file tells it. Raw bits keep their leading axes.
   std::optional<Extents> shape() const {
     const size_t rank = buffer.type.rank();
     Extents shape = stored->shape;
     if (!isRaw() || rank == 0) return shape.size() == rank ? std::optional(shape) : std::nullopt;
-    if (shape.size() != rank && shape.size() != rank + 1) return std::nullopt;
+    if (shape.size() != rank && !isInBlocks()) return std::nullopt;
     const int64_t bits = productOf(std::span(shape).subspan(rank - 1)) * 8;
     shape.resize(rank);
     shape.back() = bits / bitsOf(buffer.type.element);

@@ -13,6 +13,9 @@ install(FILES stc-config.cmake ${config}/stc-config-version.cmake
         DESTINATION share/cmake/stc COMPONENT program)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples
         DESTINATION share/doc/stc COMPONENT docs PATTERN __pycache__ EXCLUDE)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/stc COMPONENT docs)
+# The manual links to it.
+install(FILES ${PROJECT_SOURCE_DIR}/frontend/library.st DESTINATION share/doc/stc/frontend COMPONENT docs)
 # The program has these libraries inside, and their licences ask that the notices go with it.
 foreach(package llvm-22 libre2 libcli11 libfmt nlohmann-json3 zlib1g libzstd)
   install(FILES /usr/share/doc/${package}-dev/copyright RENAME ${package}

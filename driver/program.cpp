@@ -9,6 +9,7 @@
 
 #include <fmt/core.h>
 #include <re2/re2.h>
+#include <sys/stat.h>
 
 #include "driver/tensor_files.h"
 #include "frontend/frontend.h"
@@ -131,7 +132,9 @@ SourceFile readSource(const Options& options) {
   if (readPast(kMaxSourceBytes)) {
     const size_t limit =
         isIr(SourceFile::normalized(source.path, source.text)) ? kMaxIrBytes : kMaxSourceBytes;
-    if (readPast(limit))
+    struct stat status = {};
+    const bool isKnownToExceed = fstat(fileno(stream), &status) == 0 && status.st_size > limit;
+    if (isKnownToExceed || readPast(limit))
       throw Error(fmt::format("'{}' exceeds the limit of {} MiB", source.path, limit >> 20));
   }
   return SourceFile::normalized(std::move(source.path), std::move(source.text));

@@ -183,6 +183,7 @@ def test_headers_for_two_chips_meet_in_one_file(project):
     printed, calls = project.run(chip="sm_90")
     assert (printed, kinds(calls)) == (["0"], ["load", "launch"])
     assert "C identifier" in stc("-", *flags, "--prefix=a-b", source=SOURCE, status=2).stderr
+    assert "for itself" in stc("-", *flags, "--prefix=stc_rt", source=SOURCE, status=2).stderr
 
 
 def test_text_from_the_program_stays_text(tmp_path):
@@ -202,7 +203,7 @@ def test_text_from_the_program_stays_text(tmp_path):
 NAMES = "int entry reg f32 sqrtf malloc main _ A7 WARP_SZ inlined_at function_name _end _DYNAMIC"
 NAMED = "".join(
     f"kernel {name}(x: i32[64]) -> (y: i32[64]) {{ return x }}\n"
-    for name in [*NAMES.split(), "_GLOBAL_OFFSET_TABLE_"]
+    for name in [*NAMES.split(), "_GLOBAL_OFFSET_TABLE_", "main_param_0"]
 )
 
 

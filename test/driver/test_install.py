@@ -1,6 +1,7 @@
 """`cmake --install`, and a project outside the checkout that finds what it installed."""
 
 import os
+import re
 import subprocess
 
 import numpy as np
@@ -68,6 +69,13 @@ def test_an_installed_example_compiles(prefix, tmp_path):
     example = prefix / "share/doc/stc/examples/rmsnorm.st"
     run(prefix / "bin/stc", example, "--target=gfx942", cwd=tmp_path, env={})
     assert (tmp_path / "rmsnorm.hsaco").read_bytes().startswith(b"\x7fELF")
+
+
+def test_the_installed_manual_has_no_dead_link(prefix):
+    manual = prefix / "share/doc/stc"
+    for page in [manual / "README.md", *manual.glob("docs/*.md")]:
+        for link in re.findall(r"\]\(([\w./]+)[#)]", page.read_text()):
+            assert (page.parent / link).exists(), page
 
 
 def test_a_depfile_names_the_inputs_and_none_is_overwritten(tmp_path):

@@ -98,6 +98,12 @@ def test_an_endless_source_is_refused(tmp_path):
     assert "limit of 16 MiB" in capped("opt", "/dev/zero", cwd=tmp_path).stderr
 
 
+def test_too_much_ir_is_refused_unread(tmp_path):
+    (tmp_path / "k.stir").touch()
+    os.truncate(tmp_path / "k.stir", 1100 * MIB)
+    assert "limit of 1024 MiB" in capped("opt", "k.stir", cwd=tmp_path, memory=512 * MIB).stderr
+
+
 LONG_HEADERS = {
     "too long": (lambda: b"{" + b" " * 100_000_000, "limit of 100 MB"),
     "nested": (lambda: b'{"x":' + b"[" * 99_000_000, "nest"),

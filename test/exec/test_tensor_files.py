@@ -124,6 +124,13 @@ def test_u8_is_the_raw_bits_of_a_block_type(shape, run, save):
     assert results["y.scales"] == tensors.Stored("F8_E8M0", [3, 2], scales.tobytes())
 
 
+@pytest.mark.parametrize(("kind", "per_byte"), [("f8e4m3fn", 1), ("f4e2m1fn", 2)])
+def test_raw_bits_with_a_batch_axis_are_not_taken_for_longer_rows(kind, per_byte, run, save):
+    save("in", x=np.zeros((2, 3, 32), np.uint8))
+    assert "do not tell these sizes" in run(copy(f"{kind}[M, K]"), "in", status=1)
+    assert run(copy(f"{kind}[M, {32 * per_byte}]"), "in")["y"].shape == [6, 32 * per_byte]
+
+
 def test_a_key_names_both_parts_of_a_block_type(run, save):
     save("model", **{"a:b.elements": np.ones(16, np.uint8), "a:b.scales": np.ones(1, np.uint8)})
     assert run(copy("mxfp4[K]"), "x=model:a:b")["y.elements"].shape == [32]
