@@ -26,6 +26,8 @@ STEPS = ("cases", "examples", "callers", "times", "peers")
 # The rows at which a product is timed, and what its speed is a share of: a copy, or the vendor's
 # library, which PyTorch calls.
 PRODUCTS = {"gemm_bf16": (4096, "torch"), "gemm_fp8": (4096, "torch"), "decode_mxfp4": (1, "copy")}
+# The share of a copy's speed that the other examples should reach.
+BANDWIDTH_GOAL = 0.9
 
 # Returns something true, or raises AssertionError, to say what is wrong.
 Check = Callable[[], object]
@@ -177,6 +179,17 @@ def product_speeds(results: Results) -> Iterator[str]:
             yield f"{name}, as a share of the speed of {measure}: {share}"
 
 
+def verdicts(results: Results) -> Iterator[str]:
+    """For the examples that are bound by memory, and whose peers were timed."""
+    for name, times in results.times.items():
+        if name in PRODUCTS or not times.peers:
+            continue
+        fastest = min(times.peers, key=times.peers.__getitem__)
+        of_copy, of_peer = times.copy / times.stc, times.peers[fastest] / times.stc
+        verdict = "holds" if of_copy >= BANDWIDTH_GOAL and of_peer >= 1 else "missed"
+        yield f"{name}: {of_copy:.1%} of the speed of copy, {of_peer:.1%} of {fastest}: {verdict}"
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", default=",".join(STEPS), help="default: %(default)s")
@@ -223,7 +236,7 @@ def main() -> int:
     for note in results.notes:
         print(f"note: {note}")
     if results.times:
-        print(table(results), *product_speeds(results), sep="\n")
+        print(table(results), *product_speeds(results), *verdicts(results), sep="\n")
     print(f"{results.passed} passed, {len(results.failures)} failed")
     return int(bool(results.failures) or not results.passed)
 

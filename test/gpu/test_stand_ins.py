@@ -9,6 +9,7 @@ from support import stand_ins
 from support.command import ROOT, stc
 
 from gpu.callers import check_header
+from gpu.run import Results, Times, verdicts
 
 SCALE = "kernel scale(x: f32[M, 1024], a: f32) -> (y: f32[M, 1024]) { return x * a }"
 
@@ -116,6 +117,19 @@ def test_script_compares_products_only_with_what_it_timed(machine):
     assert lines[3:5] == [
         "gemm_fp8, as a share of the speed of torch: not measured",
         "decode_mxfp4, as a share of the speed of copy: 89%",
+    ]
+
+
+def test_the_goal_needs_both_the_bandwidth_and_the_peers():
+    def timed(copy, **peers):
+        return Times(sizes={}, stc=10, copy=copy, gigabytes_per_second=1, peers=peers)
+
+    times = {"a": timed(9, torch=30, triton=10), "b": timed(8.9, triton=20), "alone": timed(10)}
+    times |= {"c": timed(10, compiled=9.9, triton=20), "gemm_bf16": timed(1, torch=10)}
+    assert list(verdicts(Results(times=times))) == [
+        "a: 90.0% of the speed of copy, 100.0% of triton: holds",
+        "b: 89.0% of the speed of copy, 200.0% of triton: missed",
+        "c: 100.0% of the speed of copy, 99.0% of compiled: missed",
     ]
 
 
