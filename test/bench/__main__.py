@@ -6,7 +6,7 @@ import re
 from support.command import ROOT
 
 from bench import chart, products, quick, records
-from bench.counts import ROWS, TARGETS
+from bench.counts import TARGETS
 
 PAGE = ROOT / "docs" / "performance.md"
 
@@ -43,24 +43,21 @@ def main() -> None:
     parser = argparse.ArgumentParser("./dev bench", description=__doc__)
     parser.add_argument("--write", action="store_true", help="update the page and counts.json")
     commands = parser.add_subparsers(dest="command")
-    commands.add_parser("record", help="rewrite stc's counts in counts.json")
     commands.add_parser("products", help="count the main loops of the matrix products")
     add = commands.add_parser("quick", help="count stc's instructions only").add_argument
     add("names", nargs="*", help="'workloads' (the default), 'examples', a regex, or a file")
     add("--target", action="append", help=f"default: {', '.join(TARGETS)}")
-    add("--rows", type=int, default=ROWS, help="the value of every run-time size")
+    add("--rows", type=int, help="the value of every run-time size; default: as on the page")
     add("-D", dest="defines", action="append", default=[], metavar="NAME=VALUE", help="as for stc")
     add("--opcodes", action="store_true", help="print how often each opcode runs for an element")
     add("--listing", action="store_true", help="print the instructions that were counted")
     options = parser.parse_args()
     if options.command == "quick":
-        if options.rows < 1:
+        if options.rows is not None and options.rows < 1:
             parser.error("--rows must be at least 1")
         quick.run(options)
     elif options.command == "products":
         products.main()
-    elif options.command == "record":
-        quick.record()
     else:
         compare(options.write)
 

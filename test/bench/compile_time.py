@@ -12,6 +12,8 @@ from pathlib import Path
 from support.command import ROOT, STC, stc
 
 REPEATS = 5
+# Where a goal is a ratio of two times, they take turns, so that a busy spell falls on both.
+TURNS = 11
 # Each takes a step's number, and gives a statement that reads `v` and writes it.
 PROGRAM_SHAPES: dict[str, Callable[[int], str]] = {
     "arithmetic": lambda i: f"v = v * x + {i % 97}",
@@ -72,7 +74,6 @@ def scaling(shape: str, sizes: tuple[int, int]) -> list[float]:
             flags = "--target=gfx942", "--emit=ir"
             return process_cost(STC, file.name, *flags, repeats=1).milliseconds
 
-    # The sizes take turns, so that a busy spell of the machine falls on all of them.
-    rounds = [[milliseconds(source) for source in sources] for _ in range(REPEATS)]
+    rounds = [[milliseconds(source) for source in sources] for _ in range(TURNS)]
     empty, *times = map(statistics.median, zip(*rounds, strict=True))
     return [time - empty for time in times]

@@ -18,8 +18,10 @@ from bench.ordinary_path import Route, ordinary_path
 
 TARGETS = ("gfx942", "gfx950", "sm_90")
 ROWS = 4096
-# At this many rows no example leaves a remainder, whose path the count would not follow.
-EXAMPLE_ROWS = 8192
+# At this many rows no example leaves a remainder, which would take the path of a small batch.
+EXAMPLE_ROWS = 32768
+SMALL_BATCHES = (1, 16)
+MEAN_GOALS = {"gfx942": 0.80, "gfx950": 0.95, "sm_90": 0.95}
 # Both are named after their files in examples/. Only the first have Triton kernels.
 WORKLOADS = (
     *("bias_gelu", "swiglu", "rmsnorm", "layernorm", "softmax", "add_rmsnorm_fp8"),
@@ -51,6 +53,8 @@ class Launch:
 class Count:
     launches: list[Launch]
     elements: int
+    # Whether some workgroups take the finer division, and are charged the longer path all the same.
+    has_remainder: bool = False
 
     def weighted(self) -> list[tuple[Instruction, float]]:
         """Each instruction of the ordinary path, and how often it runs for each element."""
@@ -90,7 +94,8 @@ class Count:
         return max(self.elements / (launch.groups * launch.threads) for launch in self.launches)
 
     def figure(self) -> str:
-        return f"{'≥ ' if self.has_loop else ''}{self.instructions:.2f}"
+        bound = "≥ " if self.has_loop else "≤ " if self.has_remainder else ""
+        return f"{bound}{self.instructions:.2f}"
 
     def shape(self) -> str:
         """Workgroups x threads x the instructions of a thread."""
@@ -109,6 +114,15 @@ class Compiled:
 
     def count(self, rows: int = ROWS) -> Count:
         """Every run-time size is `rows`, and strided tensors are dense."""
+        count = self.longest_paths(rows)
+        share = count.elements_per_thread
+        if share >= self.longest_paths(EXAMPLE_ROWS).elements_per_thread:
+            return count
+        if share > self.longest_paths(max(SMALL_BATCHES)).elements_per_thread:
+            return replace(count, has_remainder=True)
+        return replace(count, launches=[replace(x, is_fine=True) for x in count.launches])
+
+    def longest_paths(self, rows: int) -> Count:
         sizes = dict.fromkeys(self.kernel["sizes"], rows)
         elements = 0
         for buffer in self.kernel["buffers"]:
@@ -126,10 +140,10 @@ class Compiled:
         ]
         return Count(launches, elements)
 
-    def count_small_batch(self, rows: int) -> Count:
-        count = self.count(rows)
-        is_fine = count.elements_per_thread < self.count().elements_per_thread
-        return replace(count, launches=[replace(x, is_fine=is_fine) for x in count.launches])
+
+def is_close_enough(ours: float, theirs: float) -> bool:
+    """The goal for any one workload."""
+    return ours <= max(1.15 * theirs, theirs + 1.5)
 
 
 def source_of(name: str) -> Path:

@@ -7,11 +7,12 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 from support.command import STC, stc
 
 from bench import triton_peer
-from bench.compile_time import PROGRAM_SHAPES, Cost, cpu_milliseconds, process_cost, scaling
+from bench.compile_time import PROGRAM_SHAPES, TURNS, Cost, cpu_milliseconds, process_cost, scaling
 from bench.counts import EXAMPLES, TARGETS, WORKLOADS, Compiled, compile_file, source_of
 from bench.machine_code import tool
 
@@ -52,9 +53,12 @@ class Measurements:
 def measure_pair(name: str, target: str) -> Pair:
     print(f"bench: {name} on {target}", file=sys.stderr)
     theirs = triton_peer.best(name, target)
-    cost = process_cost(STC, source_of(name), f"--target={target}")
-    warm = cpu_milliseconds(theirs.variant.compile, repeats=3)
-    return Pair(name, target, compile_file(source_of(name), target), theirs, cost, warm)
+    costs, warm = [], []
+    for _ in range(TURNS):
+        costs.append(process_cost(STC, source_of(name), f"--target={target}", repeats=1))
+        warm.append(cpu_milliseconds(theirs.variant.compile, repeats=1))
+    cost = Cost(median(x.milliseconds for x in costs), max(x.mebibytes for x in costs))
+    return Pair(name, target, compile_file(source_of(name), target), theirs, cost, median(warm))
 
 
 def ptxas_milliseconds() -> float:

@@ -7,7 +7,16 @@ from collections import defaultdict
 from pathlib import Path
 
 from bench import records
-from bench.counts import EXAMPLES, TARGETS, WORKLOADS, Count, compile_file, source_of
+from bench.counts import (
+    EXAMPLE_ROWS,
+    EXAMPLES,
+    ROWS,
+    TARGETS,
+    WORKLOADS,
+    Count,
+    compile_file,
+    source_of,
+)
 
 
 def sources(patterns: list[str]) -> list[Path]:
@@ -37,7 +46,8 @@ def run(options: argparse.Namespace) -> None:
             f"{target:21} each element  Triton  ratio  loaded  registers  groups x threads x path"
         )
         for source in sources(options.names):
-            count = compile_file(source, target, flags).count(options.rows)
+            rows = options.rows or (EXAMPLE_ROWS if source.stem in EXAMPLES else ROWS)
+            count = compile_file(source, target, flags).count(rows)
             peer = ""
             if source.stem in triton:
                 ratios.append(count.instructions / triton[source.stem])
@@ -56,11 +66,3 @@ def run(options: argparse.Namespace) -> None:
                     )
         if len(ratios) > 1:
             print(f"  {'geometric mean':40}{statistics.geometric_mean(ratios):7.2f}")
-
-
-def record() -> None:
-    counts = {
-        target: {n: compile_file(source_of(n), target).count().instructions for n in WORKLOADS}
-        for target in TARGETS
-    }
-    records.save("stc", counts)

@@ -3,11 +3,16 @@
 import statistics
 from collections.abc import Iterable, Iterator, Sequence
 
-from bench.counts import EXAMPLE_ROWS, TARGETS, WORKLOADS
+from bench.counts import (
+    EXAMPLE_ROWS,
+    MEAN_GOALS,
+    SMALL_BATCHES,
+    TARGETS,
+    WORKLOADS,
+    is_close_enough,
+)
 from bench.measurements import PROGRAM_SIZES, Measurements, Pair
 
-MEAN_GOALS = {"gfx942": 0.80, "gfx950": 0.95, "sm_90": 0.95}
-SMALL_BATCHES = (1, 16)
 # What is measured, the goal, the figure, and whether that meets the goal; None if not measured.
 Goal = tuple[str, str, str, bool | None]
 
@@ -42,8 +47,8 @@ def code_goals(measured: Measurements) -> Iterator[Goal]:
     for target, goal in MEAN_GOALS.items():
         mean = statistics.geometric_mean(map(ratio, measured.on(target)))
         what = f"Instructions for each element on {target}, geometric mean"
-        yield what, f"{goal:.2f} x Triton", f"{mean:.2f} x", exact and mean <= goal
-    over = [p for p in pairs if ratio(p) > 1.15 and p.counts[0] > p.counts[1] + 1.5]
+        yield what, f"{goal:.2f} x Triton", f"{mean:.3f} x", exact and mean <= goal
+    over = [p for p in pairs if not is_close_enough(*p.counts)]
     worst = max(over or pairs, key=ratio)
     figure = f"{ratio(worst):.2f} x, {worst.counts[0] - worst.counts[1]:+.2f} ({place(worst)})"
     yield "The same, worst workload", "1.15 x, or 1.5 more", figure, exact and not over
@@ -65,8 +70,9 @@ def compiler_goals(measured: Measurements) -> Iterator[Goal]:
     yield "CPU time to compile, worst", "0.5 x warm Triton", figure, time_ratio(worst) <= 0.5
     what, goal = "CPU time to compile RMSNorm for sm_90", "1/15 of nvcc"
     if measured.nvcc:
-        factor = measured.nvcc.milliseconds / rmsnorm_cost(measured)
-        yield what, goal, f"1/{factor:.1f}", factor >= 15
+        nvcc, ours = measured.nvcc.milliseconds, rmsnorm_cost(measured)
+        factor, assembled = nvcc / ours, nvcc / (ours + measured.ptxas_milliseconds)
+        yield what, goal, f"1/{factor:.0f} (1/{assembled:.0f} with ptxas)", factor >= 15
     else:
         yield what, goal, "no nvcc", None
     peak = max(pair.our_cost.mebibytes for pair in measured.pairs)
@@ -74,7 +80,7 @@ def compiler_goals(measured: Measurements) -> Iterator[Goal]:
     growth = max(large / small for small, large in measured.scaling.values())
     what = "Frontend and passes, from {:,} to {:,} operations".format(*PROGRAM_SIZES)
     yield what, "12 x the time", f"{growth:.1f} x", growth <= 12
-    yield "Bandwidth on an H100", "90% of a copy, and no slower than the peers", "no GPU", None
+    yield "Time on an H100", "a copy's / 0.9, and each peer's", "no GPU", None
 
 
 def goals(measured: Measurements) -> str:
@@ -103,7 +109,7 @@ def instructions(measured: Measurements) -> str:
 
 def small_batches(measured: Measurements) -> str:
     def cell(pair: Pair, rows: int) -> str:
-        return f"{pair.ours.count_small_batch(rows).latency} / {pair.theirs.count(rows).latency}"
+        return f"{pair.ours.count(rows).latency} / {pair.theirs.count(rows).latency}"
 
     heading = ["stc / Triton", *(f"{target}, M = {m}" for target in TARGETS for m in SMALL_BATCHES)]
     rows = [
