@@ -53,6 +53,30 @@ def test_packed_bytes_may_have_the_shapes_that_checkpoints_give_them(shape):
     assert y.tolist() == [[1, -6] * 16, [2, -12] * 16]
 
 
+@pytest.mark.parametrize(
+    ("kind", "shape", "columns"),
+    [
+        ("f4e2m1fn", (2, 3, 16), 96),
+        ("f4e2m1fn", (2, 3, 8), 48),
+        ("f6e2m3fn", (2, 3, 24), 96),
+        ("f8e4m3fn", (2, 96), 96),
+        ("f8e4m3fn", (2, 3, 32), None),
+        ("f8e4m3fn", (2, 3, 16), None),
+        ("f4e2m1fn", (2, 3, 32), None),
+        ("f6e2m3fn", (2, 3, 16), None),
+        ("f4e2m1fn", (2, 3, 1, 16), None),
+        ("f4e2m1fn", (), None),
+    ],
+)
+def test_bytes_have_an_extra_axis_only_for_the_blocks_of_a_narrow_type(kind, shape, columns):
+    k = stc.compile(f"kernel k(x: {kind}[M, K]) -> (y: f32[M, K]) {{ return f32(x) }}")
+    if columns:
+        assert k(np.zeros(shape, np.uint8)).shape == (2, columns)
+    else:
+        with pytest.raises(ValueError, match=rf"'x': expected {kind}\[M, K\], found uint8"):
+            k(np.zeros(shape, np.uint8))
+
+
 def test_a_block_scaled_result_is_an_argument_again():
     examples, options = ROOT / "examples", {"defines": {"N": 32}}
     x = np.tile(np.array([0.5, -1, 3, 6], BF16), (2, 8))

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 from stc._signature import Buffer, Scalar, Shape, Signature, Sizes
 
+BLOCK_SIZES = (16, 32)
+
 
 class Layout(NamedTuple):
     dtype: str
@@ -18,17 +20,25 @@ class Layout(NamedTuple):
         return f"{self.dtype}{list(self.shape)}"
 
 
+def has_rank(buffer: Buffer, layout: Layout) -> bool:
+    """Raw bytes may also be flat, and a checkpoint may split a narrow type's rows into blocks."""
+    rank, bits = len(buffer.dimensions), buffer.element.bits
+    if not buffer.element.is_packed_in(layout.dtype):
+        return len(layout.shape) == rank
+    if len(layout.shape) in (1, rank):
+        return True
+    return bits < 8 and len(layout.shape) == rank + 1 and layout.shape[-1] * 8 / bits in BLOCK_SIZES
+
+
 def settle_sizes(buffer: Buffer, layout: Layout, sizes: Sizes) -> None:
     shape, rank, bits = layout.shape, len(buffer.dimensions), buffer.element.bits
     if buffer.element.is_packed_in(layout.dtype) and rank:
         if len(shape) == 1 < rank:
             return settle_from_count(buffer, shape[0] * 8 // bits, sizes)
-        # A checkpoint may split the last axis into blocks.
         shape = (*shape[: rank - 1], math.prod(shape[rank - 1 :]) * 8 // bits)
-    if len(shape) == rank:
-        for dimension, extent in zip(buffer.dimensions, shape, strict=True):
-            if dimension.multiple_of:
-                sizes.setdefault(dimension.multiple_of[0], extent // dimension.multiple_of[1])
+    for dimension, extent in zip(buffer.dimensions, shape, strict=False):
+        if dimension.multiple_of:
+            sizes.setdefault(dimension.multiple_of[0], extent // dimension.multiple_of[1])
 
 
 def settle_from_count(buffer: Buffer, count: int, sizes: Sizes) -> None:
@@ -64,11 +74,11 @@ def sizes_of(signature: Signature, layouts: Mapping[str, Layout]) -> Sizes:
     # Exact shapes go first, since padding blurs those of raw bytes.
     for raw in (False, True):
         for buffer, layout in given:
-            if buffer.element.is_packed_in(layout.dtype) == raw:
+            if buffer.element.is_packed_in(layout.dtype) == raw and has_rank(buffer, layout):
                 settle_sizes(buffer, layout, sizes)
     for buffer, layout in given:
         try:
-            matches = has_shape(buffer, layout, sizes)
+            matches = has_rank(buffer, layout) and has_shape(buffer, layout, sizes)
         except KeyError:
             matches = False
         if not matches:
