@@ -63,7 +63,6 @@ def test_a_manifests_expression_is_only_arithmetic():
         ("strided x: f32[2, 8]", ("float32", (2, 8), (16, 1)), {"x_stride0": 16}),
         ("strided x: f32[1, 8]", ("float32", (1, 8), (99, 1)), {"x_stride0": 8}),
         ("strided x: f32[2, 8]", ("float32", (2, 8), (0, 1)), {"x_stride0": 0}),
-        ("inout strided x: f32[2, 8]", ("float32", (2, 8), (0, 1)), None),
         ("strided x: f32[2, 8]", ("float32", (2, 8), (1, 2)), None),
         ("strided x: u4[2, 8]", ("uint8", (2, 4), (6, 1)), {"x_stride0": 12}),
         ("strided x: u4[2, 32]", ("uint8", (2, 2, 8), (24, 8, 1)), {"x_stride0": 48}),

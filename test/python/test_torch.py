@@ -141,3 +141,25 @@ def test_memory_that_is_written_may_not_be_passed_twice(launcher):
     assert launch([whole[:8], whole[8:]]) == []
     with pytest.raises(ValueError, match="'x' is written, and overlaps 'w'"):
         launch([whole[:8], whole[4:12]])
+
+
+@pytest.mark.parametrize("path", ["launch", "cpu", "numpy"])
+def test_strided_overlaps_are_refused_alike_on_every_device(launcher, path):
+    source = "kernel k(inout strided x: f32[M, 8], strided w: f32[M, 8]) { x = x + w }"
+    k, (launch, _) = stc.compile(source), launcher(source)
+    call = {
+        "launch": lambda x, w: launch([x, w]),
+        "cpu": k,
+        "numpy": lambda x, w: k(x.numpy(), w.numpy()),
+    }[path]
+    fused, apart = torch.zeros(9, 24), torch.zeros(9, 8)
+    call(fused[:, :8], fused[:, 8:16])
+    call(fused[1::2, :8], fused[:-1:2, :8])
+    call(fused[:, :8], apart[0].expand(9, 8))
+    call(fused[:0, :8], fused[:0, :8])
+    for x, w in ((fused[1:, :8], fused[:-1, :8]), (fused[:, 4:12], fused[:, :8]), (apart, apart)):
+        with pytest.raises(ValueError, match="'x' is written, and overlaps 'w'"):
+            call(x, w)
+    for stride in (0, 4):
+        with pytest.raises(ValueError, match="'x' is written, and its elements overlap each other"):
+            call(fused.as_strided((9, 8), (stride, 1)), apart)

@@ -106,7 +106,7 @@ def strides_of(buffer: Buffer, layout: Layout | None, sizes: Sizes) -> Sizes:
             if layout.shape[axis] == 1 or stride == dense:
                 continue
             in_elements, rest = divmod(stride * 8, buffer.element.bits if packed else 8)
-            if axis >= free or rest or (stride == 0 and buffer.role == "inout"):
+            if axis >= free or rest:
                 hint = "" if buffer.strides else ", or declare the parameter 'strided'"
                 raise ValueError(
                     f"'{buffer.name}' has the strides {list(layout.strides)}, which the kernel "

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stc._binding import Layout, check_requirements, number_for, sizes_of
+from stc._overlap import Region, refuse_overlaps
 from stc._program import Program
 from stc._signature import Buffer, Element, Scalar, Shape, Signature
 
@@ -54,6 +55,12 @@ def run(
     for buffer in signature.buffers:
         sizes |= dict.fromkeys(buffer.strides, 0)  # `stc run` chooses strides that will do.
     check_requirements(signature, sizes)
+    for name in signature.inouts:
+        if not arrays[name].flags.writeable:
+            raise ValueError(f"'{name}' is inout, but the array is read-only")
+    # The command works on copies, but a call that passes here should pass on a GPU.
+    regions = {n: Region(a.ctypes.data, a.shape, a.strides, a.itemsize) for n, a in arrays.items()}
+    refuse_overlaps(signature, regions)
 
     with tempfile.TemporaryDirectory() as scratch:
         arguments = [f"--kernel={signature.name}", f"--device={device}", f"--output={scratch}/out"]
@@ -61,8 +68,6 @@ def run(
             if isinstance(part, Scalar):
                 arguments.append(f"--input={part.name}={number_for(part, value)!r}")
                 continue
-            if part.role == "inout" and not value.flags.writeable:
-                raise ValueError(f"'{part.name}' is inout, but the array is read-only")
             if value.dtype.name != part.element.dtype:
                 value = unpacked(np.ascontiguousarray(value), part.element, part.shape(sizes))
             np.save(f"{scratch}/{part.name}.npy", value)

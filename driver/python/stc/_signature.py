@@ -110,6 +110,7 @@ class Signature:
         self.buffers = [Buffer(entry) for entry in kernel["buffers"]]
         self.scalars = [Scalar(s["name"], Element(s["type"])) for s in kernel["scalars"]]
         self.outputs = [buffer for buffer in self.buffers if buffer.role == "output"]
+        self.inouts = [buffer.name for buffer in self.buffers if buffer.role == "inout"]
 
         # By name in the source, how many buffers or scalars each is: two for a block-scaled tensor.
         self.parameters: dict[str, int] = {}

@@ -9,10 +9,14 @@ import torch
 
 from stc import _host, _runtime
 from stc._binding import Layout, check_requirements, number_for, sizes_of, strides_of
+from stc._overlap import Region, refuse_overlaps
 from stc._program import Compiled
 from stc._signature import Buffer, Scalar, Shape, Signature, Sizes
 
 SAME_WIDTH = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+
+# A tensor's name, type, shape and strides
+Description = tuple[str, torch.dtype, Shape, Shape]
 
 
 def dtype_name(dtype: torch.dtype) -> str:
@@ -91,8 +95,10 @@ class Launcher:
         with torch.cuda.device(device):
             self.code = _runtime.load(compiled, device.index)
         self.plan = functools.lru_cache(maxsize=1024)(self._plan)
+        # PyTorch's allocator hands out the same addresses again and again.
+        self.check_overlaps = functools.lru_cache(maxsize=1024)(self._check_overlaps)
 
-    def _plan(self, *given: tuple[str, torch.dtype, Shape, Shape]) -> Plan:
+    def _plan(self, given: Sequence[Description]) -> Plan:
         signature = self.signature
         layouts = {
             n: Layout(dtype_name(t), tuple(shape), strides) for n, t, shape, strides in given
@@ -110,11 +116,20 @@ class Launcher:
         new = {b.name: storage_of(b, sizes) for b in signature.buffers if b.name not in layouts}
         return Plan([sizes[name] for name in signature.sizes], new)
 
+    def _check_overlaps(self, given: Sequence[Description], addresses: Sequence[int]) -> None:
+        regions = {}
+        for (name, dtype, shape, strides), address in zip(given, addresses, strict=True):
+            in_bytes = tuple(stride * dtype.itemsize for stride in strides)
+            regions[name] = Region(address, tuple(shape), in_bytes, dtype.itemsize)
+        refuse_overlaps(self.signature, regions)
+
     def __call__(self, values: Sequence[Any]) -> list[torch.Tensor]:
         signature = self.signature
         tensors = {buffer.name: tensor for buffer, tensor in tensors_of(signature, values)}
-        plan = self.plan(*((name, t.dtype, t.shape, t.stride()) for name, t in tensors.items()))
-        refuse_aliases(signature, tensors)
+        given = tuple((name, t.dtype, t.shape, t.stride()) for name, t in tensors.items())
+        plan = self.plan(given)
+        if signature.inouts:
+            self.check_overlaps(given, tuple(tensor.data_ptr() for tensor in tensors.values()))
         words = plan.sizes + [
             _runtime.code_of(part.element, number_for(part, value))
             for part, value in zip(signature.inputs, values, strict=True)
@@ -128,23 +143,6 @@ class Launcher:
             stream = torch.cuda.current_stream().cuda_stream
             _runtime.launch(self.code, signature.index, words, stream)
         return [tensors[buffer.name] for buffer in signature.outputs]
-
-
-def refuse_aliases(signature: Signature, tensors: dict[str, torch.Tensor]) -> None:
-    """Strided views of one tensor interleave, so of those only the first elements are compared."""
-
-    def span(tensor: torch.Tensor) -> tuple[int, int]:
-        length = tensor.nbytes if tensor.is_contiguous() else 1
-        return tensor.data_ptr(), tensor.data_ptr() + length
-
-    for buffer in signature.buffers:
-        if buffer.role != "inout":
-            continue
-        start, end = span(tensors[buffer.name])
-        for name, tensor in tensors.items():
-            other_start, other_end = span(tensor)
-            if name != buffer.name and max(start, other_start) < min(end, other_end):
-                raise ValueError(f"'{buffer.name}' is written, and overlaps '{name}'")
 
 
 def schema_of(signature: Signature) -> tuple[str, list[str]]:
