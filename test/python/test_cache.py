@@ -41,7 +41,29 @@ def test_a_loaded_file_that_changes_is_read_again(tmp_path, compilations):
         (folder / "new.npy").replace(folder / "w.npy")
         assert str(value).encode() in program.compile("sm_90").code
         program.compile("sm_90")
-        assert len(compilations) == count
+        assert sum("--target=sm_90" in command for (command,) in compilations) == count
+
+
+@pytest.mark.parametrize("swapped", ["now/w.npy", "now"])
+def test_a_file_replaced_during_a_compilation_is_read_again(tmp_path, cache, monkeypatch, swapped):
+    for name, value in (("now", 1234567), ("next", 7654321)):
+        (tmp_path / name).mkdir()
+        np.save(tmp_path / name / "w.npy", np.array([value], "i4"))
+    source = b'kernel k() -> (y: i32[1]) { return load("now/w.npy", "w") }'
+    program, run = Program(source, "k.st", tmp_path, ()), subprocess.run
+
+    def run_then_swap(command, **options):
+        done = run(command, **options)
+        if "--target=sm_90" in command:
+            (tmp_path / swapped).rename(tmp_path / "old")
+            (tmp_path / swapped.replace("now", "next")).rename(tmp_path / swapped)
+        return done
+
+    with monkeypatch.context() as patch:
+        patch.setattr(subprocess, "run", run_then_swap)
+        assert b"1234567" in program.compile("sm_90").code
+    assert not cache.exists()
+    assert b"7654321" in program.compile("sm_90").code
 
 
 def test_a_damaged_entry_is_replaced(cache, compilations):

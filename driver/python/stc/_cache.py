@@ -10,12 +10,17 @@ from collections.abc import Iterable
 from pathlib import Path
 
 Files = dict[str, bytes]
+Stamps = dict[str, list[int]]
 
 
 def stamp(path: Path) -> list[int]:
     """Changes when the file does. Its contents may be gigabytes of weights."""
     status = path.stat()
     return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
+def stamps(folder: Path, names: Iterable[str]) -> Stamps:
+    return {name: stamp(folder / name) for name in names}
 
 
 def digest(key: object) -> str:
@@ -33,18 +38,19 @@ def read(entry: Path, folder: Path) -> Files | None:
         with zipfile.ZipFile(entry) as archive:
             files = {name: archive.read(name) for name in archive.namelist()}
         inputs = json.loads(files.pop("inputs"))
-        return files if all(stamp(folder / name) == old for name, old in inputs.items()) else None
+        return files if stamps(folder, inputs) == inputs else None
     except (OSError, KeyError, ValueError, zipfile.BadZipFile):
         return None
 
 
-def write(entry: Path, files: Files, folder: Path, inputs: Iterable[str]) -> None:
-    """A cache that cannot be written costs only time."""
+def write(entry: Path, files: Files, folder: Path, inputs: Iterable[str], before: Stamps) -> None:
+    """Only if the inputs are as they were `before` the compilation. A failure costs only time."""
     with contextlib.suppress(OSError):
-        stamps = json.dumps({name: stamp(folder / name) for name in inputs})
+        if stamps(folder, inputs) != before:
+            return
         entry.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=entry.parent) as scratch:
             with zipfile.ZipFile(Path(scratch, "entry"), "w") as archive:
-                for name, data in {**files, "inputs": stamps.encode()}.items():
+                for name, data in {**files, "inputs": json.dumps(before).encode()}.items():
                     archive.writestr(name, data)
             os.replace(Path(scratch, "entry"), entry)

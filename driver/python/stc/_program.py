@@ -61,12 +61,29 @@ class Program:
         key = [_cache.stamp(STC), self.text.hex(), self.name, self.flags, flag]
         entry = _cache.entry_for(key)
         if (files := _cache.read(entry, self.folder)) is None:
-            with tempfile.TemporaryDirectory() as scratch:
-                outputs = (f"--output={scratch}/out", f"--depfile={scratch}/rule")
-                printed = self.run([], flag, *outputs, failure=CompileError)
-                files = {path.name: path.read_bytes() for path in Path(scratch).iterdir()}
-            files["warnings"] = printed.encode()
-            _cache.write(entry, files, self.folder, prerequisites(files.pop("rule")))
+            before = self._stamp_inputs()
+            files, inputs = self._build(flag)
+            _cache.write(entry, files, self.folder, inputs, before)
         if files["warnings"]:
             warnings.warn(files["warnings"].decode(), stacklevel=2)
         return files
+
+    def _stamp_inputs(self) -> _cache.Stamps:
+        """Only the compiler knows which files a program loads, and its interface is quick to make.
+
+        Comparing their times with the clock would miss a link or a folder that is swapped.
+        """
+        inputs = self._build("--emit=interface")[1] if b"load" in self.text else []
+        try:
+            return _cache.stamps(self.folder, inputs)
+        except OSError:
+            return {}  # One has just gone, which the compiler reports better.
+
+    def _build(self, flag: str) -> tuple[_cache.Files, list[str]]:
+        """With the names of the files that it loaded."""
+        with tempfile.TemporaryDirectory() as scratch:
+            outputs = (f"--output={scratch}/out", f"--depfile={scratch}/rule")
+            printed = self.run([], flag, *outputs, failure=CompileError)
+            files = {path.name: path.read_bytes() for path in Path(scratch).iterdir()}
+        inputs = prerequisites(files.pop("rule"))
+        return {**files, "warnings": printed.encode()}, inputs
