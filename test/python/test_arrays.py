@@ -1,6 +1,7 @@
 """The Python package on NumPy arrays."""
 
 import pickle
+import shutil
 
 import ml_dtypes
 import numpy as np
@@ -112,8 +113,10 @@ def test_options_reach_the_compiler():
     assert stc.compile(source, kernel="b")(one) > 0
     with pytest.raises(stc.Error, match="several kernels; pass kernel= with one of: a, b"):
         stc.compile(source)
-    with pytest.raises(stc.CompileError, match="did you mean 'gfx942'"):
+    with pytest.raises(ValueError, match="did you mean 'gfx942'"):
         stc.compile(source, "gfx492")
+    with pytest.raises(ValueError, match="numerics"):
+        stc.compile(source, numerics="fast")
 
 
 @pytest.mark.parametrize(
@@ -157,3 +160,46 @@ def test_a_compile_error_carries_the_diagnostic(tmp_path):
     assert (raised.value.line, raised.value.column) == (2, 10)
     assert raised.value.diagnostic.startswith(f"{path}:2:10: error: ")
     assert "  return sqr(x)\n         ^~~\nfix: did you mean 'sqrt'?" in str(raised.value)
+
+
+@pytest.mark.parametrize("name", ["d{1}/a.st", "kernels/norm", "my {1}/norm", "my own/a.st"])
+def test_a_string_may_be_any_path(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / name).parent.mkdir()
+    (tmp_path / name).write_text(SCALE)
+    assert stc.compile(name).name == "scale"
+
+
+def test_a_missing_file_is_not_taken_for_a_program():
+    for name in ("d{1}/a.st", "kernels/norm", "my own/a.st"):
+        with pytest.raises(FileNotFoundError):
+            stc.compile(name)
+    assert stc.compile(f"{SCALE} # from a.st").name == "scale"
+
+
+def test_only_a_load_needs_the_sources_folder(tmp_path):
+    folder = tmp_path / "gone"
+    folder.mkdir()
+    np.save(folder / "w.npy", np.ones(1, "f4"))
+    (folder / "scale.st").write_text(SCALE)
+    (folder / "loads.st").write_text('kernel k() -> (y: f32[1]) { return load("w.npy", "w") }')
+    scale, loads = stc.compile(folder / "scale.st"), stc.compile(folder / "loads.st")
+    shutil.rmtree(folder)
+    assert scale(X, W, 1).shape == (3, 4)
+    assert scale._program.compile("sm_90").code
+    with pytest.raises(stc.Error, match="w.npy"):
+        loads()
+
+
+def test_a_warning_points_at_the_caller():
+    source = "kernel k(x: f32[N]) -> (y: f32[N]) {\n"
+    source += "  for i in 0..100 { x = x / sum(x) + cumsum(x) }\n  return x\n}"
+    for _ in ("compiled", "cached"):
+        with pytest.warns(UserWarning) as caught:
+            stc.compile(source, "sm_90")
+        assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_the_version_is_the_projects():
+    assert f"project(stc VERSION {stc.__version__} " in (ROOT / "CMakeLists.txt").read_text()
+    assert not hasattr(stc, "__versions__")

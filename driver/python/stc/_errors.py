@@ -1,6 +1,8 @@
-"""What the package raises, besides TypeError and ValueError for the arguments of a call."""
+"""How the package warns, and what it raises besides TypeError and ValueError for arguments."""
 
 import re
+import sys
+import warnings
 
 
 class Error(RuntimeError):
@@ -20,3 +22,11 @@ class CompileError(Error):
 
 class InternalError(Error):
     """A bug in stc."""
+
+
+def warn_caller(message: str) -> None:
+    """At the user's line, which for a kernel's first call may lie beyond PyTorch's dispatcher."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").split(".")[0] in ("stc", "torch"):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)

@@ -148,6 +148,13 @@ class Kernel:
         self._op = _torch.register(name, self._signature, self._run_tensors, place)
 
 
+def is_path(source: str) -> bool:
+    """Any program has a space and a brace, but a file's name may have them too."""
+    has_no_space = source.split() == [source]
+    is_named_like_one = source.endswith((".st", ".stir")) and "{" not in source
+    return has_no_space or is_named_like_one or os.path.isfile(source)
+
+
 def compile(
     source: str | os.PathLike[str],
     target: str | None = None,
@@ -173,7 +180,7 @@ def compile(
     if target:
         flags.append(f"--target={target}")
 
-    if isinstance(source, str) and ("{" in source or not source.endswith((".st", ".stir"))):
+    if isinstance(source, str) and not is_path(source):
         program = Program(source.encode(), "<source>", Path.cwd(), tuple(flags))
     else:
         path = Path(source)

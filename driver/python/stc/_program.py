@@ -4,20 +4,24 @@ import os
 import re
 import subprocess
 import tempfile
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
 from stc import _cache
-from stc._errors import CompileError, Error, InternalError
+from stc._errors import CompileError, Error, InternalError, warn_caller
 
 STC = Path(__file__).parent / "bin" / "stc"
+FAILURE, WRONG_USAGE = 1, 2  # Its exit statuses
 
 
 @dataclass(frozen=True)
 class Compiled:
     manifest: bytes
     code: bytes
+
+
+def version() -> str:
+    return subprocess.check_output([STC, "--version"], text=True).split()[1]
 
 
 def prerequisites(rule: bytes) -> list[str]:
@@ -38,13 +42,16 @@ class Program:
         done = subprocess.run(
             [STC, *command, "-", *self.flags, *arguments],
             input=self.text,
-            cwd=self.folder,
+            # Only `load` needs the folder. If that is gone, start where it finds nothing.
+            cwd=self.folder if self.folder.is_dir() else STC.parent,
             capture_output=True,
         )
         printed = done.stderr.decode(errors="replace").strip()
         printed = re.sub(r"^<stdin>(?=:)", lambda _: self.name, printed, flags=re.M)
-        if done.returncode in (1, 2):
+        if done.returncode == FAILURE:
             raise failure(printed)
+        if done.returncode == WRONG_USAGE:
+            raise ValueError(printed.removeprefix("stc: error: "))
         if done.returncode:
             raise InternalError(printed or f"stc ended with status {done.returncode}")
         return printed
@@ -65,7 +72,7 @@ class Program:
             files, inputs = self._build(flag)
             _cache.write(entry, files, self.folder, inputs, before)
         if files["warnings"]:
-            warnings.warn(files["warnings"].decode(), stacklevel=2)
+            warn_caller(files["warnings"].decode())
         return files
 
     def _stamp_inputs(self) -> _cache.Stamps:
