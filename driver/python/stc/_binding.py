@@ -6,6 +6,8 @@ import operator
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from stc._signature import Buffer, Scalar, Shape, Signature, Sizes
 
 BLOCK_SIZES = (16, 32)
@@ -122,17 +124,23 @@ def check_requirements(signature: Signature, sizes: Sizes) -> None:
             raise ValueError(f"{message}: '{signature.name}' requires {holds.text}{where(sizes)}")
 
 
-def number_for(scalar: Scalar, value: Any) -> int | float:
+def python_number(scalar: Scalar, value: Any) -> Any:
     """A tensor is no number: reading one from a GPU would wait for it."""
-    element = scalar.element
-    if getattr(value, "shape", None) == () and not hasattr(value, "data_ptr"):
-        value = value.item()
-    if not isinstance(value, numbers.Real if element.is_float else numbers.Integral):
-        wanted = "a number" if element.is_float else "an integer"
+    is_float = scalar.element.is_float
+    if isinstance(value, (np.generic, np.ndarray)) and value.ndim == 0:
+        # Inductor cannot pass a traced bool to an op, and the product makes it an integer.
+        value = np.multiply(value, 1).item() if scalar.element.name == "bool" else value.item()
+    if not isinstance(value, numbers.Real if is_float else numbers.Integral):
+        wanted = "a number" if is_float else "an integer"
         raise TypeError(f"'{scalar.name}': expected {wanted}, found {type(value).__name__}")
+    return value
+
+
+def number_for(scalar: Scalar, value: Any) -> int | float:
+    element, value = scalar.element, python_number(scalar, value)
     if element.is_float:
         return float(value)
-    number = operator.index(value)  # type: ignore[arg-type]
+    number = operator.index(value)
     span = 2 if element.name == "bool" else 1 << element.bits
     lowest = -span // 2 if element.name.startswith("i") else 0
     if not lowest <= number < lowest + span:

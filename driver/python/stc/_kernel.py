@@ -63,10 +63,11 @@ class Kernel:
         if "torch" in sys.modules and sys.modules["torch"].compiler.is_compiling():
             if self._op is None:
                 sys.modules["torch"].compiler.disable(self._register)()
-            returned = self._op(*values)
-            flat = [returned] if len(self._signature.outputs) == 1 else list(returned or ())
+            flat = self._run_op(values)
         elif self._takes_tensors(values):
-            flat = self._run_tensors(values)
+            from stc import _op
+
+            flat = self._run_op(values) if _op.is_watched(values) else self._run_tensors(values)
         else:
             flat = self._run_arrays(values, packed=False)
         results = [
@@ -105,6 +106,11 @@ class Kernel:
             raise ValueError(f"'{self.name}' runs only on a GPU, and its tensors are on the CPU")
         return _host.run(self._program, self._device or "ref", self._signature, values, packed)
 
+    def _run_op(self, values: Sequence[Any]) -> list[Any]:
+        from stc import _op
+
+        return _op.call(self.op, self._signature, values)
+
     def _run_tensors(self, values: Sequence[Any]) -> list[Any]:
         from stc import _torch
 
@@ -114,7 +120,8 @@ class Kernel:
             results = [_torch.from_array(array) for array in arrays]
         else:
             results = self._launcher(device)(values)
-        _torch.mark_written(self._signature, values)
+        if self._signature.inouts:
+            _torch.mark_written(self._signature, values)
         return results
 
     def _launcher(self, device: Any) -> Any:
@@ -135,7 +142,7 @@ class Kernel:
         return self._program.compile(_torch.target_of(device))
 
     def _register(self) -> None:
-        from stc import _torch
+        from stc import _op, _torch
 
         def place(values: Sequence[Any]) -> tuple[Any, Signature]:
             device = _torch.device_of(self._signature, values, self._device == "gpu")
@@ -145,7 +152,7 @@ class Kernel:
 
         # The caches of torch.compile know an op by its name, so that must tell its signature.
         name = f"{self.name}_{self._fingerprint}"
-        self._op = _torch.register(name, self._signature, self._run_tensors, place)
+        self._op = _op.register(name, self._signature, self._run_tensors, place)
 
 
 def is_path(source: str) -> bool:

@@ -1,8 +1,7 @@
-"""PyTorch tensors: on a GPU where they lie, on the CPU as arrays, and through a custom op."""
+"""PyTorch tensors: on a GPU where they lie, and on the CPU as arrays."""
 
-import collections
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -143,52 +142,3 @@ class Launcher:
             stream = torch.cuda.current_stream().cuda_stream
             _runtime.launch(self.code, signature.index, words, stream)
         return [tensors[buffer.name] for buffer in signature.outputs]
-
-
-def schema_of(signature: Signature) -> tuple[str, list[str]]:
-    """With the arguments that it mutates. They are numbered, since a name may be a keyword."""
-    parameters, mutated = [], []
-    for number, part in enumerate(signature.inputs):
-        name = f"arg{number}"
-        if isinstance(part, Scalar):
-            integer = "bool" if part.element.name == "bool" else "SymInt"
-            parameters.append(f"{'float' if part.element.is_float else integer} {name}")
-        elif part.role == "inout":
-            parameters.append(f"Tensor(a{number}!) {name}")
-            mutated.append(name)
-        else:
-            parameters.append(f"Tensor {name}")
-    results = ", ".join("Tensor" for _ in signature.outputs)
-    return f"({', '.join(parameters)}) -> ({results})", mutated
-
-
-registrations: collections.Counter[str] = collections.Counter()
-
-
-def register(
-    name: str,
-    signature: Signature,
-    run: Callable[[Sequence[Any]], list[torch.Tensor]],
-    place: Callable[[Sequence[Any]], tuple[torch.device, Signature]],
-) -> Any:
-    """`place` gives the device of a call, and the signature there: `fp8` depends on the chip."""
-
-    def returned(results: list[torch.Tensor]) -> Any:
-        return tuple(results) if len(results) > 1 else results[0] if results else None
-
-    def fake(*values: Any) -> Any:
-        device, there = place(values)
-        tensors = tensors_of(there, values)
-        layouts = {b.name: Layout(dtype_name(t.dtype), tuple(t.shape)) for b, t in tensors}
-        sizes = sizes_of(there, layouts)
-        storages = [storage_of(buffer, sizes) for buffer in there.outputs]
-        return returned([torch.empty(s, dtype=dtype, device=device) for s, dtype in storages])
-
-    registrations[name] += 1
-    name = f"{name}_{registrations[name]}"
-    schema, mutated = schema_of(signature)
-    op = torch.library.custom_op(
-        f"stc::{name}", lambda *values: returned(run(values)), mutates_args=mutated, schema=schema
-    )
-    op.register_fake(fake)
-    return getattr(torch.ops.stc, name).default
