@@ -73,6 +73,28 @@ Intrinsic::ID chipsChoice(Intrinsic::ID id) {
   }
 }
 
+/// A minimum or maximum as comparisons and selects, or null for any other instruction.
+Value* comparedExtreme(Instruction& instruction, HostBuilder& builder) {
+  const Intrinsic::ID id = intrinsicOf(instruction);
+  const bool isMaximum = id == Intrinsic::maximum || id == Intrinsic::maximumnum;
+  if (!isMaximum && id != Intrinsic::minimum && id != Intrinsic::minimumnum) return nullptr;
+  Type* type = instruction.getType();
+  Value *a = instruction.getOperand(0), *b = instruction.getOperand(1);
+  const auto isNegative = [&](Value* value) {
+    Type* codes = type->getWithNewType(builder.getIntNTy(type->getScalarSizeInBits()));
+    return builder.CreateIsNeg(builder.CreateBitCast(value, codes));
+  };
+  // Only zeros tie without being the same, and there the sign decides.
+  Value* ties = builder.CreateFCmpOEQ(a, b);
+  Value* winsTie = isNegative(isMaximum ? b : a);
+  Value* wins = isMaximum ? builder.CreateFCmpOGT(a, b) : builder.CreateFCmpOLT(a, b);
+  Value* extreme = builder.CreateSelect(builder.CreateSelect(ties, winsTie, wins), a, b);
+  const bool keepsNan = id == Intrinsic::maximum || id == Intrinsic::minimum;
+  if (!keepsNan) extreme = builder.CreateSelect(builder.CreateFCmpUNO(b, b), a, extreme);
+  Value* isNan = keepsNan ? builder.CreateFCmpUNO(a, b) : builder.CreateFCmpUNO(extreme, extreme);
+  return builder.CreateSelect(isNan, builder.CreateFAdd(a, b), extreme);
+}
+
 class NarrowFloatExpander {
  public:
   explicit NarrowFloatExpander(HostBuilder& builder) : builder_(builder) {}
@@ -222,6 +244,13 @@ Value* expandNarrowFloat(Instruction& instruction, HostBuilder& builder) {
       isNarrow(instruction.getType()) ||
       any_of(instruction.operands(), [](const Use& use) { return isNarrow(use->getType()); });
   return involved ? NarrowFloatExpander(builder).expand(instruction) : nullptr;
+}
+
+void expandExtremes(Function& function, HostBuilder& builder) {
+  for (Instruction* instruction : instructionsOf(function)) {
+    builder.SetInsertPoint(instruction);
+    if (Value* compared = comparedExtreme(*instruction, builder)) replace(*instruction, compared);
+  }
 }
 
 void retypeNarrowFloats(Function& function) {

@@ -14,6 +14,10 @@ void applyFloatFlags(llvm::Function& function, HostBuilder& builder);
 /// otherwise null. Hosts flush subnormals in these types, or lack the library calls.
 llvm::Value* expandNarrowFloat(llvm::Instruction& instruction, HostBuilder& builder);
 
+/// Spells out every float minimum and maximum. With AVX-512, LLVM 22 loses a signalling NaN when it
+/// knows that the other operand is a number.
+void expandExtremes(llvm::Function& function, HostBuilder& builder);
+
 /// Turns the f16 and bf16 values that are left, which are only moved, into i16.
 void retypeNarrowFloats(llvm::Function& function);
 

@@ -35,7 +35,7 @@ bool isExactEverywhere(Intrinsic::ID id) {
     "uadd.with.overflow", "usub.with.overflow", "umul.with.overflow",
     "vector.reduce.add", "vector.reduce.mul", "vector.reduce.and", "vector.reduce.or",
     "vector.reduce.xor", "vector.reduce.smin", "vector.reduce.smax", "vector.reduce.umin",
-    "vector.reduce.umax", "vector.reduce.fminimum", "vector.reduce.fmaximum",
+    "vector.reduce.umax",
     "fabs", "copysign", "fma", "sqrt", "ldexp", "floor", "ceil", "trunc", "round", "roundeven",
     "rint", "nearbyint", "minimum", "maximum", "minimumnum", "maximumnum",
     "is.fpclass", "fptosi.sat", "fptoui.sat", "fptrunc.round",
@@ -68,6 +68,7 @@ class Retargeter : public InstVisitor<Retargeter> {
       builder_.SetInsertPoint(instruction);
       visit(*instruction);
     }
+    expandExtremes(entry_, builder_);
     retypeNarrowFloats(entry_);
     for (Instruction& instruction : instructions(entry_)) {
       instruction.dropUnknownNonDebugMetadata();

@@ -223,6 +223,22 @@ TEST_CASE("models: minimum and maximum") {
   CHECK((greatest[0] == 0 && std::isnan(real(greatest[1])) && greatest[2] == 0));
 }
 
+TEST_CASE("models: an extreme of a signalling NaN and what is known to be a number") {
+  const auto againstZero = [](const char* name, const char* operands) {
+    const std::string lines = fmt::format(R"(%none = and i32 %x, 256
+      %zero = sitofp i32 %none to float
+      %v = call float @llvm.{}.f32({}))",
+                                          name, operands);
+    return compute("gfx942", "float", lines, {bits(-0.0F), bits(-3), bits(3), 0x7f800001});
+  };
+  for (const char* operands : {"float %f, float %zero", "float %zero, float %f"}) {
+    CHECK(againstZero("maximum", operands) == Words{0, 0, bits(3), 0x7fc00001});
+    CHECK(againstZero("minimum", operands) == Words{bits(-0.0F), bits(-3), 0, 0x7fc00001});
+    CHECK(againstZero("maximumnum", operands) == Words{0, 0, bits(3), 0});
+    CHECK(againstZero("minimumnum", operands) == Words{bits(-0.0F), bits(-3), 0, 0});
+  }
+}
+
 TEST_CASE("models: canonicalizing a pair keeps its subnormals") {
   CHECK(compute("gfx942", "float",
                 R"(%p = insertelement <2 x float> zeroinitializer, float %f, i32 1
