@@ -13,7 +13,9 @@ using llvm::Value;
 namespace {
 
 bool isNarrow(const Type* type) { return type->getScalarType()->is16bitFPTy(); }
-Type* codeType(Type* type) { return type->getWithNewType(Type::getInt16Ty(type->getContext())); }
+Type* codeType(Type* type) {
+  return type->getWithNewType(Type::getIntNTy(type->getContext(), type->getScalarSizeInBits()));
+}
 Type* wideType(Type* type) { return type->getWithNewType(Type::getDoubleTy(type->getContext())); }
 
 Intrinsic::ID intrinsicOf(const Instruction& instruction) {
@@ -78,15 +80,11 @@ Value* comparedExtreme(Instruction& instruction, HostBuilder& builder) {
   const Intrinsic::ID id = intrinsicOf(instruction);
   const bool isMaximum = id == Intrinsic::maximum || id == Intrinsic::maximumnum;
   if (!isMaximum && id != Intrinsic::minimum && id != Intrinsic::minimumnum) return nullptr;
-  Type* type = instruction.getType();
   Value *a = instruction.getOperand(0), *b = instruction.getOperand(1);
-  const auto isNegative = [&](Value* value) {
-    Type* codes = type->getWithNewType(builder.getIntNTy(type->getScalarSizeInBits()));
-    return builder.CreateIsNeg(builder.CreateBitCast(value, codes));
-  };
   // Only zeros tie without being the same, and there the sign decides.
   Value* ties = builder.CreateFCmpOEQ(a, b);
-  Value* winsTie = isNegative(isMaximum ? b : a);
+  Value* winsTie =
+      builder.CreateIsNeg(builder.CreateBitCast(isMaximum ? b : a, codeType(a->getType())));
   Value* wins = isMaximum ? builder.CreateFCmpOGT(a, b) : builder.CreateFCmpOLT(a, b);
   Value* extreme = builder.CreateSelect(builder.CreateSelect(ties, winsTie, wins), a, b);
   const bool keepsNan = id == Intrinsic::maximum || id == Intrinsic::minimum;
