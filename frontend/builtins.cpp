@@ -102,8 +102,8 @@ std::vector<Builtin> makeTable() {
     {"max_value",       {"type"},                               largestValue},
   };
   // clang-format on
-  for (const OpKind op : {Abs, Sqrt, Rsqrt, Exp, Exp2, Log, Log2, Sin, Cos, Tanh, Erf, Sigmoid,
-                          Floor, Ceil, Round, IsNan})
+  for (const OpKind op : {Abs, Sqrt, Reciprocal, Rsqrt, Exp, Exp2, Log, Log2, Sin, Cos, Tanh, Erf,
+                          Sigmoid, Floor, Ceil, Round, IsNan})
     table.push_back({infoOf(op).name, {"x"}, pointwise, op});
   for (const OpKind op : {Sum, Max, Min, ArgMax, ArgMin})
     table.push_back({infoOf(op).name, {"x", "axis?", "keepdims?"}, reduce, op});

@@ -18,6 +18,7 @@ std::optional<double> computeInF64(OpKind op, double a, double b, double c) {
     case Ceil: return std::ceil(a);
     case Round: return std::nearbyint(a);
     case Sqrt: return std::sqrt(a);
+    case Reciprocal: return 1 / a;
     case Rsqrt: return 1 / std::sqrt(a);
     case Exp: return std::exp(a);
     case Exp2: return std::exp2(a);

@@ -233,6 +233,7 @@ Pair exactSum(Formula a, Formula b) {
 Formula expandMath(OpKind kind, std::span<const Formula> operands) {
   const Formula x = operands[0];
   switch (kind) {
+    case OpKind::Reciprocal: return 1 / x;
     case OpKind::Rsqrt: return 1 / x.apply(OpKind::Sqrt);
     case OpKind::Exp: return powerOfE(clamp(x, -105, 89)).general();
     case OpKind::Exp2: return powerOfTwo(clamp(x, -151, 129)).general();

@@ -37,6 +37,7 @@ constexpr auto kOps = std::to_array<OpInfo>({
   {Ceil,          "ceil",            Arithmetic, 1,         kFloats,   kPromotable},
   {Round,         "round",           Arithmetic, 1,         kFloats,   kPromotable},
   {Sqrt,          "sqrt",            Arithmetic, 1,         kFloats,   kPromotable},
+  {Reciprocal,    "reciprocal",      Math,       1,         kFloats,   kPromotable},
   {Rsqrt,         "rsqrt",           Math,       1,         kFloats,   kPromotable},
   {Exp,           "exp",             Math,       1,         kFloats,   kPromotable},
   {Exp2,          "exp2",            Math,       1,         kFloats,   kPromotable},

@@ -19,7 +19,7 @@ namespace stc {
 enum class OpKind : uint8_t {
   Input, Output, Constant, Size, Iota,
   Add, Sub, Mul, Div, FloorDiv, Mod, Neg, Abs, Minimum, Maximum, Fma, Floor, Ceil, Round, Sqrt,
-  Rsqrt, Exp, Exp2, Log, Log2, Sin, Cos, Tanh, Erf, Sigmoid, Pow,
+  Reciprocal, Rsqrt, Exp, Exp2, Log, Log2, Sin, Cos, Tanh, Erf, Sigmoid, Pow,
   And, Or, Xor, Not, Shl, Shr,
   Lt, Le, Gt, Ge, Eq, Ne, IsNan, Where,
   Convert, Bitcast, Encode, Decode, Quantize, Elements, Scales, FromBlocks,
@@ -46,6 +46,13 @@ unsigned kindBitOf(Element element);
 
 enum class ScaleRule : uint8_t { Floor, Even, RCeil, Ceil };
 constexpr std::array<std::string_view, 4> kScaleRuleNames = {"floor", "even", "rceil", "ceil"};
+
+/// What a lowered scatter does where an index repeats.
+enum class Repeats : uint8_t {
+  Never,    ///< None does.
+  Race,     ///< Each element takes one of the values.
+  Largest,  ///< The largest integer stays, be that the destination's own.
+};
 
 /// Everything about an op besides its operands. Together they determine its result types.
 struct Attributes {
@@ -83,6 +90,12 @@ struct Attributes {
   bool fused = false;
   /// The type that a promoted op was written in, which is its licence to approximate.
   std::optional<Element> storage;
+
+  // Only the backend's lowering sets these, so they have no text form.
+  /// sum: in index order, as under `strict`.
+  bool ordered = false;
+  /// scatter
+  Repeats repeats = Repeats::Never;
 
   int axis() const { return axes.at(0); }
 };
