@@ -1,5 +1,6 @@
 #include "backend/compile.h"
 
+#include <fmt/core.h>
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/raw_ostream.h>
@@ -8,10 +9,12 @@
 #include "backend/codegen/launch.h"
 #include "backend/gpu_module.h"
 #include "backend/interface.h"
+#include "backend/interrupts.h"
 #include "backend/lowering/lowering.h"
 #include "backend/lowering/variants.h"
 #include "backend/machine.h"
 #include "backend/matrix/lowering.h"
+#include "backend/stamp.h"
 
 namespace stc {
 namespace {
@@ -34,13 +37,10 @@ std::vector<ScheduledVariant> scheduleVariants(const Kernel& kernel, Numerics nu
   return scheduled;
 }
 
-/// No name in a source has a `$`. The names that ptxas or the linker keep get a number too.
+/// No name in a source has a `$`. The stamp, which has one too, keeps each symbol apart from the
+/// names that ptxas and the linker reserve.
 std::vector<std::string> symbolsFor(const std::string& kernel, size_t launches) {
-  constexpr std::array kReserved = {"A7", "WARP_SZ", "function_name", "inlined_at"};
-  // In PTX, the parameters of `k` are `k_param_0` and so on.
-  const bool isReserved = kernel.starts_with('_') || std::ranges::count(kReserved, kernel) ||
-                          kernel.find("_param_") != std::string::npos;
-  if (launches == 1 && !isReserved) return {kernel};
+  if (launches == 1) return {kernel};
   std::vector<std::string> symbols;
   while (symbols.size() < launches)
     symbols.push_back(kernel + "$" + std::to_string(symbols.size()));
@@ -67,6 +67,11 @@ void addLaunch(Compiled& compiled, EmittedLaunch emitted, const Variant& variant
   for (Expr* expr : expressions) *expr = variant.inManifestTerms(*expr);
   emitted.launch.when = variant.when;
 
+  if (emitted.fitsGrid.decided() == false)
+    throw Error(fmt::format("one launch of '{}' needs {} workgroups, and the limit is {}",
+                            described.name, emitted.fitsGrid.lhs.str(), emitted.fitsGrid.rhs.str()),
+                variant.kernel.location,
+                "make the tensors smaller, and call the kernel for each part");
   const auto isSame = [&](const Requirement& other) { return other.condition == emitted.fitsGrid; };
   if (emitted.fitsGrid.decided() != true && std::ranges::none_of(described.requirements, isSame))
     described.requirements.push_back(
@@ -129,13 +134,16 @@ GpuModule buildGpuModule(const Module& module, const Target& target) {
 Compiled compileModule(const Module& module, const Target& target, CodeKind kind) {
   if (kind == CodeKind::Schedule) return {printSchedules(module, target)};
   GpuModule gpu = buildGpuModule(module, target);
+  stampSymbols(gpu);
   Compiled& compiled = gpu.description;
   if (kind == CodeKind::Llvm) {
     llvm::raw_string_ostream(compiled.code) << *gpu.module;
   } else if (kind == CodeKind::Assembly || target.vendor == Vendor::Nvidia) {
     compiled.code = emitMachineCode(*gpu.module, target, /*asAssembly=*/true);
   } else {
-    compiled.code = amdgpu::link(emitMachineCode(*gpu.module, target, /*asAssembly=*/false));
+    const std::string object = emitMachineCode(*gpu.module, target, /*asAssembly=*/false);
+    const DeferredInterrupts whileTheLinkerHasFiles;
+    compiled.code = amdgpu::link(object);
     amdgpu::readResources(compiled.code, compiled.launches);
   }
   return std::move(compiled);

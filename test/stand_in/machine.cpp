@@ -41,6 +41,12 @@ std::string hex(uint64_t value) {
   return text.str();
 }
 
+/// Whole, so that `k` is not found in `k$0`. A code object names each kernel's descriptor.
+bool hasSymbol(const std::string& image, const std::string& name) {
+  if (image.starts_with("\177ELF")) return image.find(name + ".kd" + '\0') != std::string::npos;
+  return image.find(".entry " + name + "(") != std::string::npos;
+}
+
 /// Logs the call, and passes on the allocation's contents if they are stored.
 template <class Action>
 Status touch(const char* call, uint64_t address, size_t bytes, Action action) {
@@ -117,7 +123,7 @@ Status unload(Module* module) {
 }
 
 Status getFunction(Function** function, Module* module, const char* name, unsigned sharedLimit) {
-  if (module->image.find(name) == std::string::npos) return kNotFound;
+  if (!hasSymbol(module->image, name)) return kNotFound;
   *function = &module->functions.emplace_back(Function{name, sharedLimit});
   return kSuccess;
 }

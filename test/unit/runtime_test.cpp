@@ -37,7 +37,7 @@ constexpr std::string_view kManifest = R"({"format": 1, "target": "sm_80", "nume
        "args": [{"buffer": "y"}, {"scalar": "eps", "type": "f32"}, {"buffer": "x"}]}]}]})";
 
 /// The stand-ins' own way to find a function is to look for its name.
-const std::string kCode = "first second";
+const std::string kCode = ".entry first() .entry second()";
 
 Manifest manifestFor(const char* target) {
   Manifest manifest = parseManifest(kManifest);
@@ -201,7 +201,7 @@ TEST_CASE("runtime: only the host-memory layer makes a CUDA context") {
 
 TEST_CASE("runtime: a failed call is named, and leaks nothing") {
   const StandIn gpu("sm_80");
-  CHECK_THROWS_WITH_AS(openGpu(manifestFor("sm_80"), "first"),
+  CHECK_THROWS_WITH_AS(openGpu(manifestFor("sm_80"), ".entry first()"),
                        "cuModuleGetFunction failed: named symbol not found (error 500)", Error);
   CHECK(gpu.calls() == "load\nunload\n");
   const std::unique_ptr<Device> device = openGpu(manifestFor("sm_80"), kCode);
