@@ -7,6 +7,7 @@
 
 #include <fmt/ranges.h>
 
+#include "backend/stamp.h"
 #include "passes/roundings.h"
 
 namespace stc {
@@ -136,7 +137,7 @@ std::string explainRoundings(const std::vector<Conversion>& conversions, const C
 }
 
 std::string explainLaunch(const Manifest::Launch& launch, const LaunchReport& report) {
-  std::string text = fmt::format("\n  launch {}\n", launch.symbol);
+  std::string text = fmt::format("\n  launch {}\n", withoutStamp(launch.symbol));
   const auto add = [&](std::string_view label, const std::string& value) {
     text += fmt::format("    {:15}{}\n", label, value);
   };
