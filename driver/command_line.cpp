@@ -132,7 +132,7 @@ void addOptionsOf(const Command& command, CLI::App& app, Options& options) {
         [&](size_t i) { options.device = static_cast<DeviceKind>(i); },
         "The reference interpreter, the simulator of --target, or a GPU");
     addRepeated(
-        app, "--input", "[NAME=]FILE[:KEY]|NAME=NUMBER",
+        app, "--input", "[NAME[:TYPE]=]FILE[:KEY]|NAME=NUMBER",
         [&](const std::string& text) { options.inputs.push_back(text); },
         "Tensors from a safetensors or .npy file, or a scalar");
     app.add_option("--seed", options.seed, "Of the random inputs")->type_name("N");

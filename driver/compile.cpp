@@ -9,6 +9,7 @@
 
 #include "backend/interface.h"
 #include "driver/commands.h"
+#include "driver/depfile.h"
 #include "driver/explain.h"
 #include "driver/files.h"
 #include "driver/header/header.h"
@@ -79,30 +80,11 @@ Compiled emit(const Module& lowered, const Target* target, const Options& option
   return compiled;
 }
 
-std::string escapedForMake(const std::string& path) {
-  if (path.find('\n') != std::string::npos)
-    throw Error(fmt::format("a depfile cannot name '{}', which has a line break", path));
-  std::string text;
-  for (const char c : path) {
-    if (c == ' ' || c == '#' || c == '$') text += c == '$' ? '$' : '\\';
-    text += c;
-  }
-  return text;
-}
-
-std::string makeRule(const std::string& output, const std::set<std::string>& inputs) {
-  std::string rule = escapedForMake(output) + ":";
-  for (const std::string& input : inputs) rule += " \\\n  " + escapedForMake(input);
-  return rule + "\n";
-}
-
 }  // namespace
 
 int compileCommand(const SourceFile& source, const Options& options) {
   const Target* target = checkUsage(source, options);
-  std::set<std::string> inputs;
-  if (options.file != "-") inputs.insert(options.file);
-  Module module = loadAsWritten(source, options, &inputs);
+  Module module = loadAsWritten(source, options);
   const Casts ownCasts = options.explain ? castsOf(module) : Casts();
   module = truncated(std::move(module), options);
   const std::string path = outputPath(module, target, options);
@@ -119,10 +101,9 @@ int compileCommand(const SourceFile& source, const Options& options) {
     files.push_back({path + ".json", manifest});
   }
   if (!options.depfile.empty()) {
-    for (const OutputFile& file : files)
-      if (isSamePath(file.path, options.depfile))
-        throw UsageError(fmt::format("--depfile names the output '{}'", file.path));
-    rule = makeRule(path, inputs);
+    if (path == options.depfile)
+      throw UsageError(fmt::format("--depfile names the output '{}'", path));
+    rule = makeRule(path, inputPaths(InputKind::Program));
     files.push_back({options.depfile, rule});
   }
   if (options.explain) {
@@ -136,8 +117,6 @@ int compileCommand(const SourceFile& source, const Options& options) {
     else
       files.push_back({"-", explanation});
   }
-  for (const OutputFile& file : files)
-    for (const std::string& input : inputs) refuseToOverwrite(input, file.path);
   writeFiles(files);
   return 0;
 }

@@ -4,12 +4,15 @@
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
+#include <utility>
 
 #include <fmt/ranges.h>
 
 #include "backend/dispatch.h"
+#include "driver/files.h"
 #include "driver/program.h"
 #include "driver/tensor_import.h"
+#include "frontend/lexer.h"
 #include "ir/wording.h"
 
 namespace stc {
@@ -70,39 +73,58 @@ void solve(const Expr& expr, int64_t value, Bindings& sizes) {
     sizes[factors[0]->name] = rest / coefficient;
 }
 
+/// The IR keeps only the type that `fp8` stood for, so this asks the text. A type that a `const`
+/// gives counts too, in a source that has the alias anywhere.
+std::set<Location> declarationsByAlias(const SourceFile& source) {
+  using frontend::Token;
+  if (isIr(source)) return {};
+  std::set<Location> declarations;
+  bool hasAlias = false;
+  frontend::Lexer lexer(source.text);
+  Token name, colon;
+  for (Token type = lexer.next(); type.kind != Token::Kind::End; type = lexer.next()) {
+    hasAlias |= type.text == "fp8";
+    if (name.kind == Token::Kind::Name && colon.text == ":" && !elementNamed(type.text))
+      declarations.insert(name.location);
+    name = std::exchange(colon, type);
+  }
+  return hasAlias ? declarations : std::set<Location>();
+}
+
+bool isMeaningOfFp8(Element element) {
+  return std::ranges::count(allTargets(), element, &Target::fp8) > 0;
+}
+
+Element statedType(const std::string& name) {
+  const auto element = elementNamed(name);
+  if (element && isFloat(*element) && bitsOf(*element) == 8) return *element;
+  throw UsageError(fmt::format(
+      "--input NAME:TYPE=FILE needs a float of 8 bits, such as f8e4m3fn or f8e4m3fnuz, not '{}'",
+      name));
+}
+
 /// A buffer, and the tensor in a file that fills it.
 struct Source {
   Parameter buffer;
-  const StoredTensor* stored;
+  StoredTensor stored;
   std::string name;
 
-  bool isRaw() const { return mayBeRawBits(*stored, buffer.type.element); }
+  bool isRaw() const { return mayBeRawBits(stored, buffer.type.element); }
+  bool isFlat() const { return isRaw() && stored.shape.size() == 1; }
 
-  /// As checkpoints store packed elements: with a last axis that holds one block's bytes.
-  bool isInBlocks() const {
-    const int bits = bitsOf(buffer.type.element);
-    return stored->shape.size() == buffer.type.rank() + 1 && bits < 8 &&
-           (stored->shape.back() == 16 * bits / 8 || stored->shape.back() == 32 * bits / 8);
-  }
-
-  /// The shape in elements, where the file tells it. Raw bits keep their leading axes.
+  /// The shape in elements, where the file tells it.
   std::optional<Extents> shape() const {
     const size_t rank = buffer.type.rank();
-    Extents shape = stored->shape;
-    if (!isRaw() || rank == 0) return shape.size() == rank ? std::optional(shape) : std::nullopt;
-    if (shape.size() != rank && !isInBlocks()) return std::nullopt;
-    const int64_t bits = productOf(std::span(shape).subspan(rank - 1)) * 8;
-    shape.resize(rank);
-    shape.back() = bits / bitsOf(buffer.type.element);
-    return shape;
+    if (isRaw()) return shapeOfRawBits(stored, buffer.type.element, rank);
+    return stored.shape.size() == rank ? std::optional(stored.shape) : std::nullopt;
   }
 
   void bindSizes(Bindings& sizes) const {
     if (const auto extents = shape()) {
       for (size_t axis = 0; axis < extents->size(); ++axis)
         solve(buffer.type.shape[axis], (*extents)[axis], sizes);
-    } else if (isRaw()) {
-      solve(buffer.type.count(), stored->bitCount() / bitsOf(buffer.type.element), sizes);
+    } else if (isFlat()) {
+      solve(buffer.type.count(), stored.bitCount() / bitsOf(buffer.type.element), sizes);
     }
   }
 
@@ -111,13 +133,16 @@ struct Source {
     for (const Expr& dimension : buffer.type.shape) known.push_back(withSizes(dimension, sizes));
     const auto extents = staticShape(known);
     if (!extents || std::ranges::any_of(*extents, [](int64_t extent) { return extent < 0; }))
-      throw Error(fmt::format("{}: expected {}, found {}", name, buffer.type.str(), stored->str()),
-                  {}, isRaw() ? "raw bytes do not tell these sizes: give them with -D" : "");
+      throw Error(fmt::format("{}: expected {}, found {}", name, buffer.type.str(), stored.str()),
+                  {},
+                  isFlat()  ? "raw bytes do not tell these sizes: give them with -D"
+                  : isRaw() ? "raw bytes must keep the leading axes, or be flat"
+                            : "");
     const std::string declared =
         known == buffer.type.shape
             ? ""
             : fmt::format(", declared {} with {}", buffer.type.str(), sizesText(sizes));
-    return importTensor(*stored, buffer.type.element, *extents, name + declared);
+    return importTensor(stored, buffer.type.element, *extents, name + declared);
   }
 };
 
@@ -174,9 +199,12 @@ void requireComplete(const Kernel& kernel, const Arguments& arguments) {
   checkRequirements(kernel.name, kernel.requirements, arguments.sizes);
 }
 
-Inputs::Inputs(const std::vector<std::string>& options, std::span<const Kernel> kernels) {
+Inputs::Inputs(const std::vector<std::string>& options, std::span<const Kernel> kernels,
+               const SourceFile& source)
+    : aliased_(declarationsByAlias(source)) {
   for (const std::string& text : options) {
     const Option& option = options_.emplace_back(parse(text));
+    if (option.file) protectInput(option.file->path(), InputKind::Argument);
     if (!option.name.empty()) refuseUnknownName(option.name, kernels);
   }
 }
@@ -187,16 +215,20 @@ Inputs::Option Inputs::parse(const std::string& text) {
   if (equals == std::string::npos || exists(text) || text.find('/') < equals)
     return {.file = TensorFile(text)};
   const std::string name = text.substr(0, equals), value = text.substr(equals + 1);
-  if (name.empty() || value.empty())
+  if (name.empty() || name[0] == ':' || value.empty())
     throw UsageError(
         fmt::format("--input needs FILE, NAME=FILE, NAME=FILE:KEY or NAME=NUMBER, not '{}'", text));
   if (parseNumber(value)) return {name, value};
+  const size_t mark = name.find(':');
+  Option option{name.substr(0, mark)};
+  if (mark != std::string::npos) option.type = statedType(name.substr(mark + 1));
   size_t colon = exists(value) ? std::string::npos : value.rfind(':');
   for (size_t earlier = value.find(':'); earlier < colon && colon != std::string::npos;
        earlier = value.find(':', earlier + 1))
     if (exists(value.substr(0, earlier))) colon = earlier;
-  if (colon == std::string::npos) return {.name = name, .file = TensorFile(value)};
-  return {.name = name, .file = TensorFile(value.substr(0, colon)), .key = value.substr(colon + 1)};
+  option.file.emplace(value.substr(0, colon));
+  if (colon != std::string::npos) option.key = value.substr(colon + 1);
+  return option;
 }
 
 const Inputs::Option* Inputs::optionFor(const Parameter& buffer) const {
@@ -208,16 +240,16 @@ const Inputs::Option* Inputs::optionFor(const Parameter& buffer) const {
   return named ? named : bare;
 }
 
-void Inputs::refuseToLose(const std::string& output,
-                          const std::vector<std::string>& results) const {
-  for (const Option& option : options_) {
-    if (!option.file) continue;
-    const auto isReplaced = [&](const auto& tensor) {
-      return std::ranges::count(results, tensor.first) > 0;
-    };
-    if (!std::ranges::all_of(option.file->tensors(), isReplaced))
-      refuseToOverwrite(option.file->path(), output);
-  }
+const TensorFile* Inputs::updatedBy(const std::string& output,
+                                    const std::vector<std::string>& results) const {
+  const auto isReplaced = [&](const auto& tensor) {
+    return std::ranges::count(results, tensor.first) > 0;
+  };
+  for (const Option& option : options_)
+    if (option.file && !isStream(output) && isSameFile(option.file->path(), output) &&
+        std::ranges::all_of(option.file->tensors(), isReplaced))
+      return &*option.file;
+  return nullptr;
 }
 
 Arguments Inputs::bind(const Kernel& kernel, std::vector<Diagnostic>& notes) const {
@@ -238,8 +270,24 @@ Arguments Inputs::bind(const Kernel& kernel, std::vector<Diagnostic>& notes) con
       key = *option->key + buffer.name.substr(option->name.size());
     else if (option->name == buffer.name && tensors.size() == 1)
       key = tensors.begin()->first;
-    sources.push_back({buffer, &option->file->at(key),
-                       fmt::format("'{}' from '{}'", buffer.name, option->file->path())});
+    Source& source = sources.emplace_back(
+        Source{buffer, option->file->at(key),
+               fmt::format("'{}' from '{}'", buffer.name, option->file->path())});
+    const Element element = buffer.type.element;
+    // Raw bits of the parameter's own type stay raw, since they may be flat.
+    if (option->type && !(option->type == element && source.isRaw()))
+      source.stored = withStatedType(source.stored, *option->type, source.name);
+    const bool isAlias = aliased_.contains(buffer.location) && isMeaningOfFp8(element) &&
+                         buffer.name.find('.') == std::string::npos;
+    if (isAlias && !option->type && holdsUnnamedBytes(source.stored))
+      throw Error(
+          fmt::format(
+              "{}: {} does not say which 8-bit float it holds, and 'fp8' depends on the target",
+              source.name, source.stored.str()),
+          {},
+          fmt::format(
+              "say which: --input {0}:f8e4m3fn=FILE[:KEY] or --input {0}:f8e4m3fnuz=FILE[:KEY]",
+              buffer.name));
   }
   for (const Option& option : options_)
     if (option.name.empty() && !used.contains(&option))
@@ -263,7 +311,7 @@ Arguments Inputs::bind(const Kernel& kernel, std::vector<Diagnostic>& notes) con
       notes.push_back({Severity::Note,
                        {},
                        fmt::format("{} is {}, and was cast to {}", source.name,
-                                   source.stored->typeName, nameOf(source.buffer.type.element))});
+                                   source.stored.typeName, nameOf(source.buffer.type.element))});
     arguments.tensors[source.buffer.name] = std::move(imported.tensor);
   }
   return arguments;

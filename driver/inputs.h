@@ -1,6 +1,7 @@
 // What `--input` names, matched against a kernel's signature.
 #pragma once
 
+#include <set>
 #include <span>
 
 #include "driver/invocation.h"
@@ -19,21 +20,25 @@ void requireComplete(const Kernel& kernel, const Arguments& arguments);
 class Inputs {
  public:
   /// Opens the files. Throws Error for a name that none of `kernels` takes.
-  Inputs(const std::vector<std::string>& options, std::span<const Kernel> kernels);
+  Inputs(const std::vector<std::string>& options, std::span<const Kernel> kernels,
+         const SourceFile& source);
 
   /// The tensors that were given for this kernel, and the sizes that their shapes settle.
   /// Adds a note for each tensor that it casts.
   Arguments bind(const Kernel& kernel, std::vector<Diagnostic>& notes) const;
 
-  /// Throws UsageError if writing these results to `output` would lose a tensor of an input file.
-  void refuseToLose(const std::string& output, const std::vector<std::string>& results) const;
+  /// The file at `output`, if it is one of ours and these results replace every tensor in it.
+  const TensorFile* updatedBy(const std::string& output,
+                              const std::vector<std::string>& results) const;
 
  private:
-  /// `FILE`, `NAME=FILE`, `NAME=FILE:KEY` or `NAME=NUMBER`.
+  /// `FILE`, `NAME=FILE`, `NAME=FILE:KEY` or `NAME=NUMBER`. Before a file, `NAME` may be
+  /// `NAME:TYPE`.
   struct Option {
     std::string name, number;
     std::optional<TensorFile> file;
     std::optional<std::string> key;
+    std::optional<Element> type;
   };
 
   static Option parse(const std::string& text);
@@ -41,6 +46,8 @@ class Inputs {
   const Option* optionFor(const Parameter& buffer) const;
 
   std::vector<Option> options_;
+  /// Where the source declares a parameter whose type may be `fp8`.
+  std::set<Location> aliased_;
 };
 
 }  // namespace stc

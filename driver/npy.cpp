@@ -29,7 +29,7 @@ constexpr auto kDtypes = std::to_array<Dtype>({
   {"i1", "int8", I8}, {"u1", "uint8", U8}, {"i2", "int16", I16}, {"u2", "uint16", U16},
   {"i4", "int32", I32}, {"u4", "uint32", U32}, {"i8", "int64", I64},
   {"f8", "float64", I64, Kind::F64}, {"u8", "uint64", I64, Kind::U64},
-  {"V2", "V2", BF16, Kind::Untyped}, {"V1", "V1", U8, Kind::Untyped}, {"f1", "f1", U8, Kind::Untyped},
+  {"V2", "V2", BF16, Kind::Untyped}, {"V1", "V1", U8, Kind::Untyped}, {"f1", "f1", F8E5M2, Kind::Untyped},
 });
 // clang-format on
 
@@ -111,7 +111,8 @@ StoredTensor readNpy(ByteView file) {
 
 std::string writeNpy(const Tensor& tensor) {
   const auto* dtype = std::ranges::find(kDtypes, tensor.element, &Dtype::element);
-  const bool narrow = dtype == kDtypes.end();
+  // NumPy cannot load the `f1` that ml_dtypes saves.
+  const bool narrow = dtype == kDtypes.end() || dtype->element == F8E5M2;
   std::string shape;
   for (const int64_t dimension : tensor.shape) shape += fmt::format("{}, ", dimension);
   std::string header = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}), }}",

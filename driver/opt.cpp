@@ -23,7 +23,6 @@ void warnOfFp8(const SourceFile& source) {
 
 int optCommand(const SourceFile& source, const Options& options) {
   const std::string output = options.output.empty() ? "-" : options.output;
-  if (!isIr(source)) refuseToOverwrite(options.file, output);
   writeFiles(
       {{output, printModule(runPasses(loadModule(source, options), options.passes, options))}});
   if (!isIr(source) && !options.target) warnOfFp8(source);

@@ -11,6 +11,7 @@
 #include <re2/re2.h>
 #include <sys/stat.h>
 
+#include "driver/files.h"
 #include "driver/tensor_files.h"
 #include "frontend/frontend.h"
 #include "ir/limits.h"
@@ -22,6 +23,14 @@ namespace {
 
 void printToStandardError(std::string_view text) {
   std::fwrite(text.data(), 1, text.size(), stderr);
+}
+
+void requireUtf8(const SourceFile& source) {
+  const bool isUtf16 = source.text.starts_with("\xff\xfe") || source.text.starts_with("\xfe\xff");
+  if (isUtf16 || source.text.find('\0') != std::string::npos)
+    throw Error(fmt::format("{} is not UTF-8 text: it {}", source.path,
+                            isUtf16 ? "starts with the mark of UTF-16" : "holds a zero byte"),
+                {}, "if it is a program, save it as UTF-8");
 }
 
 /// `-print-after-all` writes them one after another.
@@ -58,8 +67,7 @@ Module loadIr(const SourceFile& source, const Options& options) {
   return module;
 }
 
-Module loadProgram(const SourceFile& source, const Options& options,
-                   std::set<std::string>* loaded) {
+Module loadProgram(const SourceFile& source, const Options& options) {
   FrontendOptions frontend{.numerics = options.numerics.value_or(Numerics::Promote),
                            .defines = options.defines};
   if (options.target) {
@@ -68,7 +76,7 @@ Module loadProgram(const SourceFile& source, const Options& options,
   }
   frontend.load = [&](const std::string& path, const std::string& key) {
     const std::string file = std::filesystem::path(source.path).parent_path() / path;
-    if (loaded) loaded->insert(file);
+    protectInput(file, InputKind::Program);
     return loadConstant(file, key);
   };
   Module module = compileSource(source, frontend);
@@ -120,6 +128,7 @@ SourceFile readSource(const Options& options) {
       piped ? nullptr : std::fopen(options.file.c_str(), "rb"));
   std::FILE* stream = piped ? stdin : file.get();
   if (!stream) throw unreadable();
+  piped ? protectStandardInput() : protectInput(options.file, InputKind::Program);
 
   const auto readPast = [&](size_t limit) {
     std::array<char, 1 << 16> chunk{};
@@ -137,13 +146,8 @@ SourceFile readSource(const Options& options) {
     if (isKnownToExceed || readPast(limit))
       throw Error(fmt::format("'{}' exceeds the limit of {} MiB", source.path, limit >> 20));
   }
+  requireUtf8(source);
   return SourceFile::normalized(std::move(source.path), std::move(source.text));
-}
-
-void refuseToOverwrite(const std::string& input, const std::string& output) {
-  std::error_code missing;
-  if (output != "-" && std::filesystem::equivalent(output, input, missing))
-    throw UsageError(fmt::format("'{}' is the input; name another output with -o", output));
 }
 
 bool isIr(const SourceFile& source) {
@@ -163,9 +167,8 @@ void report(const std::vector<Diagnostic>& diagnostics, const SourceFile& source
   for (const Diagnostic& diagnostic : diagnostics) printToStandardError(render(diagnostic, origin));
 }
 
-Module loadAsWritten(const SourceFile& source, const Options& options,
-                     std::set<std::string>* loaded) {
-  return isIr(source) ? loadIr(source, options) : loadProgram(source, options, loaded);
+Module loadAsWritten(const SourceFile& source, const Options& options) {
+  return isIr(source) ? loadIr(source, options) : loadProgram(source, options);
 }
 
 Module truncated(Module module, const Options& options) {
@@ -175,8 +178,8 @@ Module truncated(Module module, const Options& options) {
   return options.truncation->run(std::move(module));
 }
 
-Module loadModule(const SourceFile& source, const Options& options, std::set<std::string>* loaded) {
-  return truncated(loadAsWritten(source, options, loaded), options);
+Module loadModule(const SourceFile& source, const Options& options) {
+  return truncated(loadAsWritten(source, options), options);
 }
 
 void warnIfWatchingPasses(const Options& options) {

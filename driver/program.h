@@ -10,9 +10,6 @@ namespace stc {
 /// `options.file`, or standard input for `-`. Throws Error.
 SourceFile readSource(const Options& options);
 
-/// Throws UsageError if the two are one file.
-void refuseToOverwrite(const std::string& input, const std::string& output);
-
 bool isIr(const SourceFile& source);
 
 /// The file that a module's locations refer to. For IR that is the source that it was made from,
@@ -23,14 +20,12 @@ SourceFile originOf(const SourceFile& source);
 void report(const std::vector<Diagnostic>& diagnostics, const SourceFile& source);
 
 /// The IR of a `.st` or `.stir` file. An Error that it throws, or that anything later throws, is
-/// rendered against `source` by `main`. It adds to `loaded` the files that `load(...)` read.
-Module loadAsWritten(const SourceFile& source, const Options& options,
-                     std::set<std::string>* loaded);
+/// rendered against `source` by `main`.
+Module loadAsWritten(const SourceFile& source, const Options& options);
 /// Applies `--truncate-float`.
 Module truncated(Module module, const Options& options);
 /// Both of those: the IR that the pipeline and the reference start from.
-Module loadModule(const SourceFile& source, const Options& options,
-                  std::set<std::string>* loaded = nullptr);
+Module loadModule(const SourceFile& source, const Options& options);
 
 /// For a command that runs no pass, and so has no dumps or timings to give.
 void warnIfWatchingPasses(const Options& options);

@@ -36,9 +36,7 @@ Tensors execute(const Module& module, const Kernel& kernel, const Arguments& arg
 int runCommand(const SourceFile& source, const Options& given) {
   const Options options = given.device == DeviceKind::Gpu ? withGpuTarget(given, source) : given;
   const std::string output = options.output.empty() ? "-" : options.output;
-  std::set<std::string> read = {options.file};
-  Module module = loadModule(source, options, &read);
-  for (const std::string& file : read) refuseToOverwrite(file, output);
+  Module module = loadModule(source, options);
   const Kernel& kernel = chooseKernel(module, options.kernel);
   const bool toNpy = output.ends_with(".npy");
   if (const size_t count = resultNames(kernel).size(); toNpy && count != 1)
@@ -48,17 +46,19 @@ int runCommand(const SourceFile& source, const Options& given) {
                     kernel.name, count));
 
   std::vector<Diagnostic> notes;
-  const Inputs inputs(options.inputs, module.kernels);
-  inputs.refuseToLose(output, resultNames(kernel));
+  const Inputs inputs(options.inputs, module.kernels, source);
+  const TensorFile* updated = inputs.updatedBy(output, resultNames(kernel));
+  refuseToOverwrite({.path = output, .updatesArgument = updated != nullptr});
   const Arguments arguments = inputs.bind(kernel, notes);
   report(notes, source);
   requireComplete(kernel, arguments);
 
   const Tensors results = execute(module, kernel, arguments, options);
   const std::string contents = output == "-" ? resultsText(kernel, results)
-                               : toNpy       ? writeNpy(results.begin()->second)
-                                             : writeSafetensors(results);
-  writeFiles({{output, contents}});
+                               : toNpy
+                                   ? writeNpy(results.begin()->second)
+                                   : writeSafetensors(results, updated ? updated->metadata() : "");
+  writeFiles({{output, contents, updated != nullptr}});
   return 0;
 }
 

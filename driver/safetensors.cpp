@@ -141,7 +141,16 @@ StoredTensors readSafetensors(ByteView file) {
   return tensors;
 }
 
-std::string writeSafetensors(const Tensors& tensors) {
+std::string readSafetensorsMetadata(ByteView file) {
+  uint64_t length = 0;
+  std::memcpy(&length, file.data(), kLengthBytes);
+  const ByteView text = file.subspan(kLengthBytes, length);
+  const Json header = Json::parse(text.begin(), text.end());
+  const auto found = header.find(kMetadata);
+  return found == header.end() ? "" : found->dump();
+}
+
+std::string writeSafetensors(const Tensors& tensors, std::string_view metadata) {
   // The widest come first, so that every tensor is aligned for readers that map the file.
   std::vector<const Tensors::value_type*> inOrder;
   for (const auto& entry : tensors) inOrder.push_back(&entry);
@@ -150,6 +159,7 @@ std::string writeSafetensors(const Tensors& tensors) {
   });
 
   Json header = Json::object();
+  if (!metadata.empty()) header[kMetadata] = Json::parse(metadata);
   size_t offset = 0;
   for (const auto* entry : inOrder) {
     const auto& [name, tensor] = *entry;

@@ -31,10 +31,13 @@ function(stc_add_kernels library)
       message(FATAL_ERROR "two sources of ${library} would both make ${name}.h")
     endif()
     list(APPEND headers ${header})
+    # Relative, since CMake cannot read a depfile's target that has a `=`, as the build folder may.
+    set(output ${library}.stc/${name}.h)
     add_custom_command(
       OUTPUT ${header}
       COMMAND stc::stc ${source} --target=${arg_TARGET} --emit=header ${options}
-              -o ${header} --depfile ${header}.d
+              -o ${output} --depfile ${output}.d
+      WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
       DEPENDS ${source} $<TARGET_FILE:stc::stc>
       DEPFILE ${header}.d
       COMMENT "Compiling the kernels of ${name} for ${arg_TARGET}"

@@ -55,12 +55,12 @@ Tensor StoredTensor::codes() const {
 
 TensorFile::TensorFile(std::string path) : path_(std::move(path)) {
   try {
-    const ByteView file = load();
-    refuseOtherFormats(file);
-    if (isNpy(file) || path_.ends_with(".npy"))
-      tensors_.emplace(std::filesystem::path(path_).stem(), readNpy(file));
+    bytes_ = load();
+    refuseOtherFormats(bytes_);
+    if (isNpy(bytes_) || path_.ends_with(".npy"))
+      tensors_.emplace(std::filesystem::path(path_).stem(), readNpy(bytes_));
     else
-      tensors_ = readSafetensors(file);
+      tensors_ = readSafetensors(bytes_);
   } catch (const Error& error) {
     throw Error(fmt::format("cannot read '{}': {}", path_, error.what()));
   }

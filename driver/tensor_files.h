@@ -20,7 +20,9 @@ struct StoredTensor {
     Typed,  ///< Of `element`, packed.
     F64,
     U64,
-    Untyped,  ///< Saved from ml_dtypes, which records only a width: a byte or two for each element.
+    /// Saved from ml_dtypes, which records little more than a width. `element` is the one type that
+    /// is saved so, or U8 where several are: then each element has a byte.
+    Untyped,
     Unknown,  ///< Nothing can be read from it.
   };
 
@@ -46,10 +48,12 @@ using StoredTensors = std::map<std::string, StoredTensor, std::less<>>;
 
 /// These read only the header. The results point into `file`.
 StoredTensors readSafetensors(ByteView file);
+/// The JSON of `__metadata__`, or nothing, from a file that `readSafetensors` accepts.
+std::string readSafetensorsMetadata(ByteView file);
 StoredTensor readNpy(ByteView file);
 bool isNpy(ByteView file);
 
-std::string writeSafetensors(const Tensors& tensors);
+std::string writeSafetensors(const Tensors& tensors, std::string_view metadata = {});
 std::string writeNpy(const Tensor& tensor);
 
 /// A file of either format, mapped, so that only the tensors that are used are read.
@@ -62,12 +66,15 @@ class TensorFile {
   const StoredTensors& tensors() const { return tensors_; }
   /// Throws Error, suggesting a name, if there is none.
   const StoredTensor& at(const std::string& key) const;
+  /// As `readSafetensorsMetadata` gives it.
+  std::string metadata() const { return isNpy(bytes_) ? "" : readSafetensorsMetadata(bytes_); }
 
  private:
   ByteView load();
 
   std::string path_;
   std::shared_ptr<const void> memory_;
+  ByteView bytes_;
   StoredTensors tensors_;
 };
 

@@ -23,7 +23,10 @@ class Importer {
   Imported run() const {
     const Element element = type_.element;
     const bool raw = mayBeRawBits(stored_, element);
-    if (raw && type_.bytes() == stored_.data.size()) return {sameBits()};
+    if (raw && type_.bytes() == stored_.data.size()) {
+      if (!isPacking()) fail(fmt::format("raw bits must be {}", packings()));
+      return {sameBits()};
+    }
     if (raw && (isFloat(element) || stored_.shape != shape_))
       fail(fmt::format("as raw bits it needs {} bytes, and has {}", type_.bytes().str(),
                        stored_.data.size()));
@@ -47,6 +50,19 @@ class Importer {
                             reason.empty() ? "" : "; ", reason));
   }
 
+  bool isPacking() const {
+    return stored_.shape.size() == 1 ||
+           shapeOfRawBits(stored_, type_.element, shape_.size()) == shape_;
+  }
+
+  std::string packings() const {
+    const std::string flat = fmt::format("[{}]", stored_.data.size());
+    if (shape_.size() < 2 || shape_.back() * bitsOf(type_.element) % 8 != 0) return flat;
+    Shape rows = type_.shape;
+    rows.back() = shape_.back() * bitsOf(type_.element) / 8;
+    return fmt::format("{}, or flat as {}", toString(rows), flat);
+  }
+
   Tensor sameBits() const {
     Tensor tensor{type_.element, shape_, stored_.codes().bytes};
     if (const int used = tensor.count() * bitsOf(tensor.element) % 8)
@@ -66,9 +82,10 @@ class Importer {
 
   Tensor untyped() const {
     const Element element = type_.element;
-    if (stored_.bits == 16 ? element != Element::BF16 : !isByteStorage(element))
+    const bool isAny = stored_.element == Element::U8;
+    if (isAny ? !isByteStorage(element) : element != stored_.element)
       fail(fmt::format("that is how ml_dtypes saves {}",
-                       stored_.bits == 16 ? "bf16" : "types of 8 bits or fewer"));
+                       isAny ? "types of 8 bits or fewer" : nameOf(stored_.element)));
     return each([&](int64_t position, uint64_t byte) {
       const uint64_t code = byte & formatOf(element).codeMask();
       if (byte != code && !(isSigned(element) && byte == castCode(element, Element::I8, code)))
@@ -107,6 +124,35 @@ class Importer {
 
 bool mayBeRawBits(const StoredTensor& stored, Element element) {
   return stored.is(Element::U8) && isByteStorage(element);
+}
+
+std::optional<Extents> shapeOfRawBits(const StoredTensor& stored, Element element, size_t rank) {
+  const int bits = bitsOf(element);
+  Extents shape = stored.shape;
+  const bool isInBlocks = rank > 0 && shape.size() == rank + 1 && bits < 8 &&
+                          (shape.back() == 16 * bits / 8 || shape.back() == 32 * bits / 8);
+  if (shape.size() != rank && !isInBlocks) return std::nullopt;
+  if (rank == 0) return shape;
+  const int64_t bitsOfRow = productOf(std::span(shape).subspan(rank - 1)) * 8;
+  // Only the last row may end in padding.
+  if (rank > 1 && bitsOfRow % bits != 0) return std::nullopt;
+  shape.resize(rank);
+  shape.back() = bitsOfRow / bits;
+  return shape;
+}
+
+bool holdsUnnamedBytes(const StoredTensor& stored) {
+  return stored.element == Element::U8 && stored.kind != Kind::Unknown;
+}
+
+StoredTensor withStatedType(StoredTensor stored, Element element, const std::string& name) {
+  if (!holdsUnnamedBytes(stored) && stored.element != element)
+    throw Error(fmt::format("{}: --input says {}, and the file holds {}", name, nameOf(element),
+                            stored.str()));
+  stored.kind = Kind::Typed;
+  stored.element = element;
+  stored.typeName = nameOf(element);
+  return stored;
 }
 
 Imported importTensor(const StoredTensor& stored, Element element, const Extents& shape,

@@ -41,8 +41,9 @@ def prefix(tmp_path_factory):
 
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
 def test_a_project_rebuilds_when_a_source_or_a_loaded_file_changes(prefix, tmp_path, generator):
+    tmp_path /= "lr=3"
     folder, build = tmp_path / "my kernels", tmp_path / "build"
-    folder.mkdir()
+    folder.mkdir(parents=True)
     (tmp_path / "CMakeLists.txt").write_text(PROJECT)
     (tmp_path / "main.c").write_text(MAIN)
     (folder / "add.st").write_text(KERNEL)
@@ -54,7 +55,7 @@ def test_a_project_rebuilds_when_a_source_or_a_loaded_file_changes(prefix, tmp_p
 
     assert [rebuilt(), rebuilt()] == [True, False]
     run(build / "app", env=os.environ | stand_ins.environment("sm_90", tmp_path / "calls"))
-    assert stand_ins.calls(tmp_path / "calls")[1].startswith("launch add ")
+    assert stand_ins.calls(tmp_path / "calls")[1].startswith("launch add$")
     assert "under strict" in (build / "kernels.stc/add.h").read_text()
 
     np.save(folder / "w.npy", np.array([7654321], "i4"))
@@ -73,7 +74,7 @@ def test_an_installed_example_compiles(prefix, tmp_path):
 
 def test_the_installed_manual_has_no_dead_link(prefix):
     manual = prefix / "share/doc/stc"
-    for page in [manual / "README.md", *manual.glob("docs/*.md")]:
+    for page in [*manual.glob("*.md"), *manual.glob("docs/*.md")]:
         for link in re.findall(r"\]\(([\w./]+)[#)]", page.read_text()):
             assert (page.parent / link).exists(), page
 

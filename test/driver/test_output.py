@@ -47,6 +47,32 @@ def test_ir_saved_on_windows_reads_the_same():
     assert stc("opt", "-", source="\ufeff" + text.replace("\n", "\r\n")).stdout == text
 
 
+@pytest.mark.parametrize("name", ["k.stir", "k.st"])
+@pytest.mark.parametrize(
+    ("encoding", "mark", "cause"),
+    [
+        ("utf-16-le", "\ufeff", "UTF-16"),
+        ("utf-16-be", "\ufeff", "UTF-16"),
+        ("utf-16-le", "", "zero byte"),
+        ("utf-32-be", "\ufeff", "zero byte"),
+    ],
+)
+def test_another_encoding_is_named(tmp_path, name, encoding, mark, cause):
+    text = stc("opt", "-", source=SOURCE).stdout if name == "k.stir" else SOURCE
+    (tmp_path / name).write_bytes((mark + text).encode(encoding))
+    error = stc(name, "--target=sm_90", cwd=tmp_path, status=1).stderr
+    assert re.match(f"stc: error: {name} is not UTF-8 text: .*{cause}", error)
+
+
+@pytest.mark.parametrize("target", ["gfx942", "sm_90"])
+def test_a_grid_past_the_limit_is_refused(folder, target):
+    flags = ("twice.st", f"--target={target}")
+    error = stc(*flags, f"-DM={1 << 50}", cwd=folder, status=1).stderr
+    assert re.match(r"twice.st:1:8: error: .* workgroups, and the limit is 2147483647", error)
+    assert names(folder) == ["twice.st"]
+    stc(*flags, f"-DM={1 << 40}", cwd=folder)
+
+
 @pytest.mark.parametrize(
     ("body", "limit"),
     [

@@ -45,6 +45,7 @@ def run(tmp_path):
     """Runs a source in an empty folder. Gives the results, or with a status the message."""
 
     def execute(source, *inputs, flags=(), status=0):
+        (tmp_path / "out").unlink(missing_ok=True)
         options = [f"--input={text}" for text in inputs]
         done = stc(
             "run", "-", *options, "-o", "out", *flags, source=source, cwd=tmp_path, status=status
@@ -127,8 +128,61 @@ def test_u8_is_the_raw_bits_of_a_block_type(shape, run, save):
 @pytest.mark.parametrize(("kind", "per_byte"), [("f8e4m3fn", 1), ("f4e2m1fn", 2)])
 def test_raw_bits_with_a_batch_axis_are_not_taken_for_longer_rows(kind, per_byte, run, save):
     save("in", x=np.zeros((2, 3, 32), np.uint8))
-    assert "do not tell these sizes" in run(copy(f"{kind}[M, K]"), "in", status=1)
-    assert run(copy(f"{kind}[M, {32 * per_byte}]"), "in")["y"].shape == [6, 32 * per_byte]
+    for columns in ("K", 32 * per_byte):
+        assert "must keep the leading axes" in run(copy(f"{kind}[M, {columns}]"), "in", status=1)
+
+
+@pytest.mark.parametrize(
+    ("declared", "good", "bad"),
+    [
+        ("f8e4m3fn[2, 3]", [(2, 3), (6,)], [(3, 2), (6, 1), (1, 6), (2, 3, 1)]),
+        ("f8e8m0fnu[2, 3, 4]", [(2, 3, 4), (24,)], [(3, 2, 4), (6, 4), (2, 12)]),
+        ("f4e2m1fn[2, 64]", [(2, 32), (2, 2, 16), (2, 4, 8)], [(32, 2), (1, 64), (2, 8, 4)]),
+        ("i4[4, 8]", [(4, 4), (16,)], [(2, 8), (8, 2)]),
+        ("f6e2m3fn[2, 32]", [(2, 24), (2, 1, 24), (2, 2, 12)], [(24, 2), (2, 8, 3)]),
+        ("f4e2m1fn[2, 3]", [(3,)], [(3, 1), (1, 3)]),
+        ("f6e3m2fn[2, 1]", [(2,)], [(2, 1)]),
+    ],
+)
+def test_raw_bits_have_the_shapes_of_checkpoints_and_no_other(declared, good, bad, run, save):
+    data = np.arange(np.prod(good[0]), dtype=np.uint8)
+    for shape in good:
+        save("in", x=data.reshape(shape))
+        assert run(copy(declared), "in")["y"].data == data.tobytes()
+    for shape in bad:
+        save("in", x=data.reshape(shape))
+        error = run(copy(declared), "in", status=1)
+        assert f"expected {declared}, found U8{list(shape)}; raw bits must be [" in error
+
+
+@pytest.mark.parametrize("kind", ["f8e4m3fn", "f8e5m2fnuz", "f8e8m0fnu", "fp8", "f4e2m1fn", "u4"])
+def test_npy_of_e5m2_is_no_other_type(kind, run, tmp_path):
+    np.save(tmp_path / "x.npy", np.zeros(2, NUMPY_TYPES["f8e5m2"]))
+    assert "how ml_dtypes saves f8e5m2" in run(copy(f"{kind}[2]"), "x.npy", status=1)
+
+
+@pytest.mark.parametrize("flags", [[], ["--target=gfx942"], ["--target=sm_90"]])
+@pytest.mark.parametrize("kind", ["f8e4m3fn", "f8e4m3fnuz"])
+@pytest.mark.parametrize("is_raw", [False, True])
+def test_bytes_for_fp8_must_be_given_their_type(flags, kind, is_raw, run, tmp_path):
+    x = np.array([1, -3, 0.5], NUMPY_TYPES[kind])
+    np.save(tmp_path / "x.npy", x.view("u1") if is_raw else x)
+    for declared in ("fp8", "T"):
+        source = f"const T = fp8\nkernel k(x: {declared}[N]) -> (y: f32[N]) {{ return f32(x) }}"
+        error = run(source, "x.npy", flags=flags, status=1)
+        assert "does not say which 8-bit float" in error and "--input x:f8e4m3fn=" in error
+        assert from_stored(run(source, f"x:{kind}=x.npy", flags=flags)["y"]).tolist() == x.tolist()
+    source = f"kernel k(x: {kind}[N]) -> (y: f32[N], q: fp8[N]) {{ return f32(x), fp8(x) }}"
+    assert from_stored(run(source, "x.npy", flags=flags)["y"]).tolist() == x.tolist()
+
+
+def test_a_stated_type_must_agree_with_the_file(run, save):
+    save("in", x=np.ones(2, NUMPY_TYPES["f8e5m2"]))
+    assert "says f8e4m3fn, and the file holds F8_E5M2[2]" in run(
+        copy("fp8[2]"), "x:f8e4m3fn=in", status=1
+    )
+    assert "needs a float of 8 bits" in run(copy("fp8[2]"), "x:fp8=in", status=2)
+    assert from_stored(run(copy("fp8[2]"), "x:f8e5m2=in")["y"]).tolist() == [1, 1]
 
 
 def test_a_key_names_both_parts_of_a_block_type(run, save):

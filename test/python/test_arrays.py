@@ -47,6 +47,19 @@ def test_every_type_keeps_its_bits():
         assert_same_bits(got, expected)
 
 
+@pytest.mark.parametrize(("target", "kind"), [("gfx942", "f8e4m3fnuz"), ("sm_90", "f8e4m3fn")])
+def test_fp8_takes_the_targets_own_type(target, kind):
+    k = stc.compile("kernel k(x: fp8[N]) -> (y: f32[N]) { return f32(x) }", target)
+    assert k(np.array([1, -3], NUMPY_TYPES[kind])).tolist() == [1, -3]
+
+
+def test_bytes_of_rows_that_end_inside_a_byte_must_be_flat():
+    k = stc.compile("kernel k(x: f4e2m1fn[2, 3]) -> (y: f32[2, 3]) { return f32(x) }")
+    assert k(np.full(3, 0x22, np.uint8)).tolist() == [[1] * 3] * 2
+    with pytest.raises(ValueError, match=r"found uint8\[3, 1\]"):
+        k(np.zeros((3, 1), np.uint8))
+
+
 @pytest.mark.parametrize("shape", [(2, 16), (2, 1, 16), (32,)])
 def test_packed_bytes_may_have_the_shapes_that_checkpoints_give_them(shape):
     dequantize = stc.compile(ROOT / "examples/mxfp4_dequantize.st", defines={"N": 32})

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import stc
-from stc._program import Program
+from stc._program import Program, prerequisites
+from support.command import stc as stc_command
 
 SOURCE = "const C = 2\nkernel k(x: f32[N]) -> (y: f32[N]) { return x * C }"
 
@@ -42,6 +43,14 @@ def test_a_loaded_file_that_changes_is_read_again(tmp_path, compilations):
         assert str(value).encode() in program.compile("sm_90").code
         program.compile("sm_90")
         assert sum("--target=sm_90" in command for (command,) in compilations) == count
+
+
+def test_any_name_is_read_back_from_a_depfile(tmp_path):
+    names = [f"{a}{b}{a}" for a in "\\$=x" for b in " \t#:[|;=%$\\"] + ["$(strip =)", "\\\\ \\\\"]
+    for name in names:
+        (tmp_path / name).write_text(SOURCE)
+        done = stc_command(name, "--emit=interface", "-oout", "--depfile=-", cwd=tmp_path)
+        assert prerequisites(done.stdout.encode()) == [name]
 
 
 @pytest.mark.parametrize("swapped", ["now/w.npy", "now"])

@@ -58,7 +58,7 @@ def has_shape(buffer: Buffer, layout: Layout, sizes: Sizes) -> bool:
     if not buffer.element.is_packed_in(layout.dtype):
         return layout.shape == shape
     packed = buffer.element.packed_shape(shape)
-    leading = layout.shape[: len(packed) - 1]
+    leading = layout.shape[: len(shape) - 1]
     same_bytes = math.prod(layout.shape) == math.prod(packed)
     return same_bytes and (len(layout.shape) == 1 or leading == packed[:-1])
 

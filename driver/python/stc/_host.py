@@ -71,7 +71,9 @@ def run(
             if value.dtype.name != part.element.dtype:
                 value = unpacked(np.ascontiguousarray(value), part.element, part.shape(sizes))
             np.save(f"{scratch}/{part.name}.npy", value)
-            arguments.append(f"--input={part.name}={scratch}/{part.name}.npy")
+            # The file does not record which float of 8 bits it holds.
+            stated = f":{part.element.name}" if part.element.name.startswith("f8") else ""
+            arguments.append(f"--input={part.name}{stated}={scratch}/{part.name}.npy")
         program.run(["run"], *arguments)
         written = read_safetensors(Path(scratch, "out"))
 

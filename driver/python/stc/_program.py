@@ -27,7 +27,13 @@ def version() -> str:
 def prerequisites(rule: bytes) -> list[str]:
     """Of a depfile, which has one on each line after the first."""
     lines = os.fsdecode(rule).removesuffix("\n").split(" \\\n  ")[1:]
-    return [re.sub(r"\\([ #])|\$(\$)", r"\1\2", line) for line in lines]
+    return [unescaped(line) for line in lines]
+
+
+def unescaped(name: str) -> str:
+    """Undoes what depfile.cpp does."""
+    name = re.sub(r"\$\$|\$\(strip (\\;|=)\)", lambda match: match[1] or "$", name)
+    return re.sub(r"(\\*)\1\\?(?=[ \t#:\[|;]|\Z)", r"\1", name)
 
 
 @dataclass(frozen=True)
