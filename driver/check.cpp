@@ -145,7 +145,7 @@ int checkCommand(const SourceFile& source, const Options& given) {
   const Options options = onGpu ? withGpuTarget(given, source) : given;
   Module module = loadModule(source, options);
   keepKernels(module, options.kernel);
-  const Inputs inputs(options.inputs, module.kernels);
+  const Inputs inputs(options.inputs, module.kernels, source);
 
   Checker checker(module, options);
   bool passed = true;
