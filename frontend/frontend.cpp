@@ -15,12 +15,6 @@ namespace {
 
 using namespace frontend;
 
-void checkIsText(const SourceFile& source) {
-  if (source.text.find('\0') != std::string::npos)
-    throw Error(fmt::format("{} is not UTF-8 text: it holds a zero byte", source.path), {},
-                "if it is a program, save it as UTF-8");
-}
-
 /// `-D` gives a number, and a const that was written as a cast keeps its type.
 Object withTypeOf(Emitter& out, const Node* written, Object defined) {
   if (!written || written->kind != Node::Kind::Call || !defined.number()) return defined;
@@ -71,7 +65,6 @@ std::vector<Kernel> buildKernels(const SourceFile& source, Session& session) {
 }  // namespace
 
 Module compileSource(const SourceFile& source, const FrontendOptions& options) {
-  checkIsText(source);
   Module module{source.path.substr(source.path.rfind('/') + 1), options.numerics, options.target};
   Reporter reporter;
   Session session{options, reporter};

@@ -39,6 +39,6 @@ kernel k(x: f32[4]) -> (y: f32[4]) {
 # status 1
 
 # $ printf '\377\376k\0e\0' | stc opt -
-# ! stc: error: <stdin> is not UTF-8 text: it holds a zero byte
+# ! stc: error: <stdin> is not UTF-8 text: it starts with the mark of UTF-16
 # ! fix: if it is a program, save it as UTF-8
 # status 1
