@@ -253,7 +253,7 @@ bool isCIdentifier(std::string_view text) {
 }
 
 std::string headerFor(const Manifest& manifest, std::string_view code, const std::string& prefix) {
-  const std::string id = fingerprintOf({code, toJson(manifest), prefix});
+  const std::string id = fingerprintOf({code, toJson(manifest), prefix, launcherSource()});
   std::string text = fmt::format(
       "// Kernels for {} under {}, written by stc. It is C99 and C++11. Do not edit it.\n"
       "#ifndef STC_KERNELS_{id}\n#define STC_KERNELS_{id}\n\n{}{}",

@@ -1,6 +1,13 @@
 // The part that is the same in every header that stc writes. Names with stc_rt_ are private.
+// The headers of one file share the first one's copy, so raise the ABI, in all three places, with
+// any change to a type or to a function's parameters or meaning.
+#if defined(STC_LAUNCHER_ABI) && STC_LAUNCHER_ABI != 1
+#error \
+    "this header has stc's launcher ABI 1 and an earlier one has another; write both with one stc"
+#endif
 #ifndef STC_LAUNCHER
 #define STC_LAUNCHER
+#define STC_LAUNCHER_ABI 1
 
 #include <dlfcn.h>
 #include <pthread.h>

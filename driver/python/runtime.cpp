@@ -26,6 +26,9 @@ const char* failureOf(Action action) {
 
 extern "C" {
 
+/// Raise it, and `ABI` in stc/_runtime.py, with any change to the functions below.
+int stcAbi() { return 1; }
+
 /// The best target for the calling thread's current device.
 const char* stcCurrentTarget(bool isAmd, const char** name) {
   return failureOf([&] {

@@ -186,6 +186,18 @@ def test_headers_for_two_chips_meet_in_one_file(project):
     assert "for itself" in stc("-", *flags, "--prefix=stc_rt", source=SOURCE, status=2).stderr
 
 
+def test_a_header_of_another_abi_is_refused_by_name(project):
+    header = (project.folder / "k.h").read_text()
+    abi = int(re.search(r"#define STC_LAUNCHER_ABI (\d+)", header)[1])
+    other = re.sub(rf"(ABI (?:!= )?){abi}\b", rf"\g<1>{abi + 1}", header)
+    (project.folder / "other.h").write_text(other.replace("STC_KERNELS_", "OTHER_KERNELS_"))
+    for first, second, named in (("other.h", "k.h", abi), ("k.h", "other.h", abi + 1)):
+        command = ["cc", "-E", "-include", first, "-xc", second]
+        done = subprocess.run(command, cwd=project.folder, capture_output=True, text=True)
+        assert done.returncode != 0
+        assert f"this header has stc's launcher ABI {named}" in done.stderr
+
+
 def test_text_from_the_program_stays_text(tmp_path):
     message = 'a "quote" */ ??/ \\ %s {} é'
     ir = stc("opt", "-", source=SOURCE).stdout

@@ -1,10 +1,14 @@
 """The Python package's way to a GPU, short of PyTorch, on the stand-ins for the drivers."""
 
+import json
+import re
+
 import numpy as np
 import pytest
 import stc
 from stc import _runtime
 from stc._binding import Layout, strides_of
+from stc._program import Compiled
 from stc._signature import Element, Expression, Signature
 from support import command, stand_ins
 
@@ -46,6 +50,52 @@ def test_an_object_loads_by_its_manifest(tmp_path):
     (tmp_path / "k.ptx.json").write_text('{"format": 1}')
     with pytest.raises(stc.Error, match="bad manifest"):
         stc.load(tmp_path / "k.ptx")
+
+
+@pytest.mark.parametrize("target", ["gfx942", "sm_90"])
+def test_code_never_launches_by_another_manifest(machine, tmp_path, target):
+    log = machine(target)
+    for name, flags in (("a", []), ("b", ["-DM=4"])):
+        command.stc("-", f"--target={target}", "-o", tmp_path / name, *flags, source=SOURCE)
+    own = (tmp_path / "b.json").read_text()
+    # The first release wrote no stamp.
+    for manifest in ((tmp_path / "a.json").read_text(), re.sub(r"\$\w{8}", "", own)):
+        (tmp_path / "b.json").write_text(manifest)
+        with pytest.raises(stc.Error, match="come from different compilations"):
+            stc.load(tmp_path / "b")
+        # As any launcher would, this only asks the driver for each symbol.
+        with pytest.raises(stc.Error, match="named symbol not found"):
+            _runtime.load(Compiled(manifest.encode(), (tmp_path / "b").read_bytes()), 0)
+    assert "launch" not in " ".join(stand_ins.calls(log))
+
+
+def test_symbols_with_no_stamp_still_load(machine, tmp_path):
+    log = machine("sm_90")
+    command.stc("-", "--target=sm_90", "-o", tmp_path / "k", source=SOURCE)
+    for path in (tmp_path / "k", tmp_path / "k.json"):
+        path.write_text(re.sub(r"k\$\w{8}", "k", path.read_text()))
+    code = _runtime.load(stc.load(tmp_path / "k")._compiled, 0)
+    _runtime.launch(code, 0, [3, 0, 0x100, 0x200], 7)
+    assert stand_ins.calls(log)[1].startswith("launch k grid")
+
+
+def test_a_manifest_of_another_format_is_refused_by_name(tmp_path):
+    command.stc("-", "--target=sm_90", "-o", tmp_path / "k", source=SOURCE)
+    manifest = json.dumps(json.loads((tmp_path / "k.json").read_text()) | {"format": 2})
+    (tmp_path / "k.json").write_text(manifest)
+    with pytest.raises(stc.Error, match="has format 2, and this stc reads format 1"):
+        stc.load(tmp_path / "k")
+    with pytest.raises(stc.Error, match="has format 2, and this stc reads format 1"):
+        _runtime.load(Compiled(manifest.encode(), b""), 0)
+
+
+@pytest.mark.parametrize(("text", "abi"), [("int stcAbi(void) { return 99; }", 99), ("int x;", 0)])
+def test_a_library_of_another_abi_is_refused_by_name(tmp_path, monkeypatch, text, abi):
+    (tmp_path / "other.c").write_text(text)
+    command.tool("cc", "-shared", "-fPIC", tmp_path / "other.c", "-o", tmp_path / "other.so")
+    monkeypatch.setattr(_runtime, "LIBRARY", tmp_path / "other.so")
+    with pytest.raises(stc.Error, match=f"other.so' has ABI {abi}, and this package needs ABI 1"):
+        _runtime.library.__wrapped__()
 
 
 def test_a_manifests_expression_is_only_arithmetic():

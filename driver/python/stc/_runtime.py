@@ -11,6 +11,9 @@ from stc._errors import Error
 from stc._program import Compiled
 from stc._signature import Element
 
+ABI = 1
+LIBRARY = Path(__file__).parent / "lib" / "libstc_runtime.so"
+
 
 def raise_failure(message: Any, *_: object) -> Any:
     if message is not None:
@@ -19,7 +22,9 @@ def raise_failure(message: Any, *_: object) -> Any:
 
 @functools.cache
 def library() -> ctypes.CDLL:
-    loaded = ctypes.CDLL(str(Path(__file__).parent / "lib" / "libstc_runtime.so"))
+    loaded = ctypes.CDLL(str(LIBRARY))
+    if (abi := loaded.stcAbi() if hasattr(loaded, "stcAbi") else 0) != ABI:
+        raise Error(f"'{LIBRARY}' has ABI {abi}, and this package needs ABI {ABI}; reinstall stc")
     prototypes: dict[str, list[Any]] = {
         "stcCurrentTarget": [c_bool, POINTER(c_char_p)],
         "stcLoad": [c_char_p, c_char_p, c_size_t, POINTER(c_void_p)],

@@ -78,6 +78,7 @@ class Buffer:
         self.element = Element(entry["type"])
         self.dimensions = [Expression(text) for text in entry["shape"]]
         self.strides: list[str] = entry.get("strides", [])
+        self.align: int = entry["align"]
 
     def shape(self, sizes: Sizes) -> Shape:
         return tuple(dimension(sizes) for dimension in self.dimensions)
@@ -97,7 +98,10 @@ class Signature:
         try:
             whole = json.loads(manifest)
             if whole["format"] != FORMAT:
-                raise Error(f"the manifest has format {whole['format']}; this stc reads {FORMAT}")
+                raise Error(
+                    f"the manifest has format {whole['format']!r}, and this stc reads format "
+                    f"{FORMAT}; compile the kernel again with this stc"
+                )
             self.index = choose([kernel["name"] for kernel in whole["kernels"]], name)
             self._read(whole["kernels"][self.index])
         except (ValueError, KeyError, TypeError, SyntaxError) as error:
@@ -109,6 +113,7 @@ class Signature:
         self.requirements = [(Expression(r["expr"]), r["message"]) for r in kernel["requires"]]
         self.buffers = [Buffer(entry) for entry in kernel["buffers"]]
         self.scalars = [Scalar(s["name"], Element(s["type"])) for s in kernel["scalars"]]
+        self.symbols: list[str] = [launch["symbol"] for launch in kernel["launches"]]
         self.outputs = [buffer for buffer in self.buffers if buffer.role == "output"]
         self.inouts = [buffer.name for buffer in self.buffers if buffer.role == "inout"]
 
