@@ -4,6 +4,7 @@ import itertools
 import random
 
 from stc._overlap import Region
+from stc._traced_overlap import TracedRegion
 
 
 def bytes_of(region):
@@ -20,6 +21,21 @@ def test_it_is_exact():
         shape = tuple(draw.randrange(5) for _ in axes)
         strides = tuple(draw.randrange(-12, 24) for _ in axes)
         return Region(draw.randrange(1000, 1020), shape, strides, draw.choice((1, 2, 4)))
+
+    for _ in range(2000):
+        a, b = region(), region()
+        assert a.overlaps(b) == bool(set(bytes_of(a)) & set(bytes_of(b))), (a, b)
+        assert a.overlaps_itself() == (len(set(bytes_of(a))) < len(bytes_of(a))), a
+
+
+def test_the_shortcuts_for_traced_tensors_change_no_answer():
+    draw = random.Random(0)
+
+    def region():
+        axes = range(draw.randrange(4))
+        shape = tuple(draw.randrange(4) for _ in axes)
+        strides = tuple(draw.choice((0, 1, 2, 3, 8, 16, 24)) for _ in axes)
+        return TracedRegion(draw.randrange(20), shape, strides, draw.choice((1, 2, 4)), 0)
 
     for _ in range(2000):
         a, b = region(), region()

@@ -1,6 +1,7 @@
 """The Python package on PyTorch tensors. test/gpu/callers.py has the part that needs a GPU."""
 
 import contextlib
+import ctypes
 import sys
 import types
 
@@ -163,3 +164,75 @@ def test_strided_overlaps_are_refused_alike_on_every_device(launcher, path):
     for stride in (0, 4):
         with pytest.raises(ValueError, match="'x' is written, and its elements overlap each other"):
             call(fused.as_strided((9, 8), (stride, 1)), apart)
+
+
+ADD_ROWS = "kernel k(inout strided x: f32[M, 8], strided w: f32[M, 8]) { x = x + w }"
+
+
+def compiled(function):
+    torch.compiler.reset()
+    return torch.compile(function, backend="aot_eager", fullgraph=True, dynamic=True)
+
+
+@pytest.mark.parametrize(
+    ("views", "message"),
+    [
+        (lambda t: (t[1:, :8], t[:-1, :8]), "overlaps 'w'"),
+        (lambda t: (t[:, 4:12], t[:, :8]), "overlaps 'w'"),
+        (lambda t: (t[:, :8] * 2,) * 2, "overlaps 'w'"),
+        (lambda t: (t.as_strided((9, 8), (4, 1)), t[:, :8] * 2), "its elements overlap each other"),
+    ],
+)
+def test_torch_compile_refuses_the_same_overlaps(views, message):
+    k, fused = stc.compile(ADD_ROWS), torch.ones(9, 24)
+    with pytest.raises(RuntimeError, match=f"'x' is written, and {message}"):
+        compiled(lambda t: k(*views(t)))(fused)
+    with (
+        pytest.raises(RuntimeError, match=f"'x' is written, and {message}"),
+        torch.inference_mode(),
+    ):
+        compiled(lambda x, w: k(x, w))(*views(fused))
+    assert fused.eq(1).all()
+
+
+def test_torch_compile_takes_columns_for_any_number_of_rows():
+    k = stc.compile(ADD_ROWS)
+    step = compiled(lambda t: k(t.view(-1, 24)[:, :8], t.view(-1, 24)[:, 8:16]))
+    for rows, stance in ((3, "default"), (5, "fail_on_recompile")):
+        fused = torch.ones(rows * 24)
+        with torch.compiler.set_stance(stance):
+            step(fused)
+        assert fused.tolist() == ([2] * 8 + [1] * 16) * rows
+
+
+def test_torch_compile_sees_an_overlap_that_only_a_later_size_has():
+    k = stc.compile("kernel k(inout x: f32[N], w: f32[N]) { x = x + w }")
+    step = compiled(lambda t: k(t[:4], t[-4:]))
+    step(torch.ones(9))
+    with pytest.raises(RuntimeError, match="'x' is written, and overlaps 'w'"):
+        step(torch.ones(6))
+
+
+def test_the_op_aligns_its_tensors(launcher, monkeypatch):
+    from stc import _runtime, _torch
+
+    k, (launch, _) = stc.compile(ADD_ROWS), launcher(ADD_ROWS)
+    monkeypatch.setattr(_torch, "device_of", lambda *_: torch.device("cuda"))
+    monkeypatch.setattr(k, "_launcher", lambda _: launch)
+
+    def add(code, kernel, words, stream):
+        rows, x_stride, w_stride, x, w = words
+        assert x % 16 == w % 16 == 0
+        for row in range(rows):
+            into = (ctypes.c_float * 8).from_address(x + 4 * row * x_stride)
+            term = (ctypes.c_float * 8).from_address(w + 4 * row * w_stride)
+            into[:] = [a + b for a, b in zip(into, term, strict=True)]
+
+    monkeypatch.setattr(_runtime, "launch", add)
+    fused = torch.arange(72.0).reshape(3, 24)
+    expected = fused.clone()
+    expected[:, 1:9] += expected[:, 11:19]
+    k.op(fused[:, 1:9], fused[:, 11:19])
+    assert torch.equal(fused, expected)
+    with pytest.raises(ValueError, match="'x' is written, and overlaps 'w'"):
+        k.op(fused[:, 1:9], fused[:, 3:11])

@@ -1,5 +1,6 @@
 """A kernel as a Python function. NumPy and PyTorch are imported only once they are needed."""
 
+import functools
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from stc._cache import digest
+from stc._errors import Error
 from stc._program import Compiled, Program
 from stc._signature import Buffer, Signature
 
@@ -111,7 +113,7 @@ class Kernel:
 
         return _op.call(self.op, self._signature, values)
 
-    def _run_tensors(self, values: Sequence[Any]) -> list[Any]:
+    def _run_tensors(self, values: Sequence[Any], realign: bool = False) -> list[Any]:
         from stc import _torch
 
         device = _torch.device_of(self._signature, values, self._device == "gpu")
@@ -119,7 +121,7 @@ class Kernel:
             arrays = self._run_arrays([_torch.as_array(value) for value in values], packed=True)
             results = [_torch.from_array(array) for array in arrays]
         else:
-            results = self._launcher(device)(values)
+            results = self._launcher(device)(values, realign)
         if self._signature.inouts:
             _torch.mark_written(self._signature, values)
         return results
@@ -152,7 +154,9 @@ class Kernel:
 
         # The caches of torch.compile know an op by its name, so that must tell its signature.
         name = f"{self.name}_{self._fingerprint}"
-        self._op = _op.register(name, self._signature, self._run_tensors, place)
+        # It also removes the clone with which a caller aligns a view, so the op has to do that.
+        run = functools.partial(self._run_tensors, realign=True)
+        self._op = _op.register(name, self._signature, run, place)
 
 
 def is_path(source: str) -> bool:
@@ -200,4 +204,11 @@ def load(path: str | os.PathLike[str], *, kernel: str | None = None) -> Kernel:
     """Loads what the `stc` command wrote. `path` is the code, or the manifest beside it."""
     code = Path(os.fspath(path).removesuffix(".json"))
     compiled = Compiled(Path(f"{code}.json").read_bytes(), code.read_bytes())
+    # The driver would refuse them too, but only at the first call, and it cannot say why.
+    for symbol in Signature(compiled.manifest, kernel).symbols:
+        if not any(f"{symbol}{end}".encode() in compiled.code for end in ("(", ".kd\0")):
+            raise Error(
+                f"'{code}' and '{code}.json' come from different compilations: the code has no "
+                f"function '{symbol}'; compile it again"
+            )
     return Kernel(kernel, None, compiled, "gpu")

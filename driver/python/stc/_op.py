@@ -10,6 +10,7 @@ from stc import _gradient
 from stc._binding import Layout, python_number, sizes_of
 from stc._signature import Scalar, Signature
 from stc._torch import dtype_name, storage_of, tensors_of
+from stc._traced_overlap import refuse_traced_overlaps
 
 SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 
@@ -82,6 +83,8 @@ def register(
         tensors = tensors_of(there, values)
         layouts = {b.name: Layout(dtype_name(t.dtype), tuple(t.shape)) for b, t in tensors}
         sizes = sizes_of(there, layouts)
+        if there.inouts:
+            refuse_traced_overlaps(there, values)
         storages = [storage_of(buffer, sizes) for buffer in there.outputs]
         return returned([torch.empty(s, dtype=dtype, device=device) for s, dtype in storages])
 

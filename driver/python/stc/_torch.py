@@ -36,7 +36,7 @@ def as_array(value: Any) -> Any:
         return value
     if value.element_size() not in SAME_WIDTH:
         raise TypeError(f"stc has no type for {value.dtype}")
-    array = value.detach().view(SAME_WIDTH[value.element_size()]).numpy()
+    array = as_integers(value).numpy()
     name = dtype_name(value.dtype)
     return array if name.endswith("_x2") else array.view(_host.dtype_named(name))
 
@@ -72,6 +72,18 @@ def mark_written(signature: Signature, values: Sequence[Any]) -> None:
     for buffer, tensor in tensors_of(signature, values):
         if buffer.role == "inout":
             torch.autograd.graph.increment_version(tensor)
+
+
+def as_integers(tensor: torch.Tensor) -> torch.Tensor:
+    """PyTorch cannot copy every type that it has."""
+    return tensor.detach().view(SAME_WIDTH[tensor.element_size()])
+
+
+def aligned_copy(tensor: torch.Tensor) -> torch.Tensor:
+    """With the same strides, which the kernel is known to accept."""
+    span = 1 + sum((n - 1) * step for n, step in zip(tensor.shape, tensor.stride(), strict=True))
+    memory = as_integers(tensor).as_strided((span,), (1,)).clone()
+    return memory.as_strided(tensor.shape, tensor.stride())
 
 
 @functools.cache
@@ -122,7 +134,8 @@ class Launcher:
             regions[name] = Region(address, tuple(shape), in_bytes, dtype.itemsize)
         refuse_overlaps(self.signature, regions)
 
-    def __call__(self, values: Sequence[Any]) -> list[torch.Tensor]:
+    def __call__(self, values: Sequence[Any], realign: bool = False) -> list[torch.Tensor]:
+        """With `realign`, a tensor that is not aligned goes through a copy, and is not refused."""
         signature = self.signature
         tensors = {buffer.name: tensor for buffer, tensor in tensors_of(signature, values)}
         given = tuple((name, t.dtype, t.shape, t.stride()) for name, t in tensors.items())
@@ -134,6 +147,11 @@ class Launcher:
             for part, value in zip(signature.inputs, values, strict=True)
             if isinstance(part, Scalar)
         ]
+        misaligned = {}
+        if realign:
+            for buffer, tensor in tensors_of(signature, values):
+                if tensor.numel() and tensor.data_ptr() % buffer.align:
+                    misaligned[buffer.name], tensors[buffer.name] = tensor, aligned_copy(tensor)
         # PyTorch's allocator knows the stream, so a workspace may be let go once it is enqueued.
         for name, (shape, dtype) in plan.allocations.items():
             tensors[name] = torch.empty(shape, dtype=dtype, device=self.device)
@@ -141,4 +159,7 @@ class Launcher:
         with torch.cuda.device(self.device):
             stream = torch.cuda.current_stream().cuda_stream
             _runtime.launch(self.code, signature.index, words, stream)
+        for name, tensor in misaligned.items():
+            if name in signature.inouts:
+                as_integers(tensor).copy_(tensors[name])
         return [tensors[buffer.name] for buffer in signature.outputs]
