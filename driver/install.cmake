@@ -13,7 +13,8 @@ install(FILES stc-config.cmake ${config}/stc-config-version.cmake
         DESTINATION share/cmake/stc COMPONENT program)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples
         DESTINATION share/doc/stc COMPONENT docs PATTERN __pycache__ EXCLUDE)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/stc COMPONENT docs)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
+        DESTINATION share/doc/stc COMPONENT docs)
 # The manual links to it.
 install(FILES ${PROJECT_SOURCE_DIR}/frontend/library.st DESTINATION share/doc/stc/frontend COMPONENT docs)
 # The program has these libraries inside, and their licences ask that the notices go with it.
