@@ -170,7 +170,7 @@ void refuseToOverwrite(const OutputFile& file) {
   for (const Input& input : inputs)
     if (identity && input.identity == identity &&
         !(file.updatesArgument && input.kind == InputKind::Argument))
-      throw UsageError(fmt::format("'{}' is the input; name another output", file.path));
+      throw UsageError(fmt::format("'{}' is the input; name another output with -o", file.path));
 }
 
 bool isStream(const std::string& path) {

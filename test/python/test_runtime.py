@@ -67,6 +67,9 @@ def test_code_never_launches_by_another_manifest(machine, tmp_path, target):
         with pytest.raises(stc.Error, match="named symbol not found"):
             _runtime.load(Compiled(manifest.encode(), (tmp_path / "b").read_bytes()), 0)
     assert "launch" not in " ".join(stand_ins.calls(log))
+    command.stc("-", "--emit=interface", "-o", tmp_path / "b.json", source=SOURCE)
+    with pytest.raises(stc.Error, match="come from different compilations"):
+        stc.load(tmp_path / "b")
 
 
 def test_symbols_with_no_stamp_still_load(machine, tmp_path):

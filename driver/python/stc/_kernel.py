@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -200,15 +201,21 @@ def compile(
     return Kernel(kernel, program, compiled, device)
 
 
+def belong_together(signature: Signature, code: bytes) -> bool:
+    """The driver would miss the functions too, but only at the first call, and cannot say why."""
+    if not signature.symbols:  # As from --emit=interface
+        return not re.search(rb"\b%s\$" % signature.name.encode(), code)
+    # In PTX the parameters follow a function's name, and a code object has a descriptor for each.
+    return all(
+        f"{symbol}(".encode() in code or f"{symbol}.kd\0".encode() in code
+        for symbol in signature.symbols
+    )
+
+
 def load(path: str | os.PathLike[str], *, kernel: str | None = None) -> Kernel:
     """Loads what the `stc` command wrote. `path` is the code, or the manifest beside it."""
     code = Path(os.fspath(path).removesuffix(".json"))
     compiled = Compiled(Path(f"{code}.json").read_bytes(), code.read_bytes())
-    # The driver would refuse them too, but only at the first call, and it cannot say why.
-    for symbol in Signature(compiled.manifest, kernel).symbols:
-        if not any(f"{symbol}{end}".encode() in compiled.code for end in ("(", ".kd\0")):
-            raise Error(
-                f"'{code}' and '{code}.json' come from different compilations: the code has no "
-                f"function '{symbol}'; compile it again"
-            )
+    if not belong_together(Signature(compiled.manifest, kernel), compiled.code):
+        raise Error(f"'{code}' and '{code}.json' come from different compilations; compile again")
     return Kernel(kernel, None, compiled, "gpu")
