@@ -56,7 +56,7 @@ class Importer {
   }
 
   std::string packings() const {
-    const std::string flat = fmt::format("[{}]", stored_.data.size());
+    std::string flat = fmt::format("[{}]", stored_.data.size());
     if (shape_.size() < 2 || shape_.back() * bitsOf(type_.element) % 8 != 0) return flat;
     Shape rows = type_.shape;
     rows.back() = shape_.back() * bitsOf(type_.element) / 8;
