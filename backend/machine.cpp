@@ -14,6 +14,9 @@
 #include <llvm/Transforms/Scalar.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include "backend/amdgpu/workarounds.h"
+#include "backend/nvptx/ptx_version.h"
+#include "backend/nvptx/workarounds.h"
 #include "backend/sinking.h"
 
 namespace stc {
@@ -29,6 +32,7 @@ void initializeLlvm() {
   LLVMInitializeNVPTXTarget();
   LLVMInitializeNVPTXTargetMC();
   LLVMInitializeNVPTXAsmPrinter();
+  amdgpu::registerWorkarounds();
   llvm::install_fatal_error_handler([](void*, const char* reason, bool) {
     throw InternalError(std::string("LLVM failed: ") + reason);
   });
@@ -53,7 +57,7 @@ class SkipAddressPasses : public llvm::OptPassGate {
   }
 };
 
-std::unique_ptr<llvm::TargetMachine> machineFor(const Target& target) {
+std::unique_ptr<llvm::TargetMachine> machineFor(const Target& target, const llvm::Module& module) {
   static std::once_flag once;
   std::call_once(once, initializeLlvm);
   const bool isAmd = target.vendor == Vendor::Amd;
@@ -63,8 +67,9 @@ std::unique_ptr<llvm::TargetMachine> machineFor(const Target& target) {
   ensure(backEnd != nullptr, error);
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
-  const std::string features = isAmd ? "+wavefrontsize" + std::to_string(target.waveSize)
-                                     : "+ptx" + std::to_string(target.ptxVersion);
+  const std::string features =
+      isAmd ? "+wavefrontsize" + std::to_string(target.waveSize) + amdgpu::kFeaturesTurnedOff
+            : "+ptx" + std::to_string(nvptx::lowestPtxVersion(module, target));
   return std::unique_ptr<llvm::TargetMachine>(
       backEnd->createTargetMachine(triple, target.name, features, options, llvm::Reloc::PIC_));
 }
@@ -75,8 +80,8 @@ std::unique_ptr<llvm::Module> createModule(llvm::LLVMContext& context, const Tar
   static SkipAddressPasses gate;
   context.setOptPassGate(gate);
   context.setDiagnosticHandlerCallBack(throwIfError);
-  const auto machine = machineFor(target);
   auto module = std::make_unique<llvm::Module>("stc", context);
+  const auto machine = machineFor(target, *module);
   module->setTargetTriple(machine->getTargetTriple());
   module->setDataLayout(machine->createDataLayout());
   if (target.vendor == Vendor::Amd)
@@ -97,14 +102,17 @@ void tidy(llvm::Module& module) {
   passes.add(llvm::createEarlyCSEPass());
   passes.add(llvm::createDeadCodeEliminationPass());
   passes.run(module);
-  // ptxas chooses its own order.
-  if (!module.getTargetTriple().isAMDGCN()) return;
-  for (llvm::Function& function : module)
-    for (llvm::BasicBlock& block : function) sinkArithmetic(block);
+  for (llvm::Function& function : module) {
+    // ptxas chooses its own order.
+    if (module.getTargetTriple().isAMDGCN())
+      for (llvm::BasicBlock& block : function) sinkArithmetic(block);
+    else if (!function.isDeclaration())
+      nvptx::avoidPtxasFaults(function);
+  }
 }
 
 std::string emitMachineCode(llvm::Module& module, const Target& target, bool asAssembly) {
-  const auto machine = machineFor(target);
+  const auto machine = machineFor(target, module);
   llvm::SmallString<0> code;
   llvm::raw_svector_ostream stream(code);
   llvm::legacy::PassManager passes;

@@ -49,7 +49,7 @@ struct Target {
   int waveSize;
   /// The most that one workgroup can have.
   int sharedBytes;
-  /// The PTX ISA version that the features need, times ten.
+  /// The first version of the PTX ISA that has the chip, times ten.
   int ptxVersion;
   uint32_t features;
 
