@@ -20,16 +20,9 @@ def compare(write: bool) -> None:
     print("\n\n".join(f"## {name.capitalize()}\n\n{text}" for name, text in sections.items()))
     if not write:
         return
-    ours, theirs = (
-        {
-            target: {pair.name: pair.counts[side] for pair in measured.on(target)}
-            for target in TARGETS
-        }
-        for side in (0, 1)
-    )
-    records.save("stc", ours)
-    records.save("triton", theirs)
-    PAGE.with_suffix(".svg").write_text(chart.draw(ours, theirs))
+    counts = measured.records()
+    records.save(counts)
+    PAGE.with_suffix(".svg").write_text(chart.draw(counts["stc"], counts["triton"]))
     page = re.sub(
         r"(<!-- bench: ([\w ]+) -->\n).*?(<!-- end -->)",
         lambda match: f"{match[1]}{sections[match[2]]}\n{match[3]}",
@@ -43,7 +36,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("./dev bench", description=__doc__)
     parser.add_argument("--write", action="store_true", help="update the page and counts.json")
     commands = parser.add_subparsers(dest="command")
-    commands.add_parser("products", help="count the main loops of the matrix products")
+    commands.add_parser("products", help="count stc's main loops of the matrix products")
     add = commands.add_parser("quick", help="count stc's instructions only").add_argument
     add("names", nargs="*", help="'workloads' (the default), 'examples', a regex, or a file")
     add("--target", action="append", help=f"default: {', '.join(TARGETS)}")

@@ -17,7 +17,9 @@ def bar(x: float, y: float, width: float, color: str) -> str:
 
 def draw(ours: Counts, theirs: Counts) -> str:
     width, height = LABELS + PANEL * len(TARGETS), TOP + ROW * len(WORKLOADS)
-    scale = LONGEST_BAR / max(max(row.values()) for row in (*ours.values(), *theirs.values()))
+    scale = LONGEST_BAR / max(
+        side[x][name] for side in (ours, theirs) for x in TARGETS for name in WORKLOADS
+    )
     shapes = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         'font-family="sans-serif" font-size="12" fill="#24292f">',

@@ -11,10 +11,19 @@ from statistics import median
 
 from support.command import STC, stc
 
-from bench import triton_peer
+from bench import products, triton_peer, triton_products
 from bench.compile_time import PROGRAM_SHAPES, TURNS, Cost, cpu_milliseconds, process_cost, scaling
-from bench.counts import EXAMPLES, TARGETS, WORKLOADS, Compiled, compile_file, source_of
+from bench.counts import (
+    EXAMPLE_ROWS,
+    EXAMPLES,
+    TARGETS,
+    WORKLOADS,
+    Compiled,
+    compile_file,
+    source_of,
+)
 from bench.machine_code import tool
+from bench.records import Counts
 
 PROGRAM_SIZES = (5_000, 50_000)
 
@@ -36,10 +45,19 @@ class Pair:
 
 
 @dataclass(frozen=True)
+class Product:
+    name: str
+    target: str
+    ours: products.Loops
+    theirs: triton_products.Best | None
+
+
+@dataclass(frozen=True)
 class Measurements:
     setup: str
     pairs: list[Pair]
     examples: dict[str, list[Compiled]]
+    products: list[Product]
     # These are for RMSNorm on sm_90. None where there is no nvcc.
     nvcc: Cost | None
     fresh_triton: Cost
@@ -48,6 +66,26 @@ class Measurements:
 
     def on(self, target: str) -> list[Pair]:
         return [pair for pair in self.pairs if pair.target == target]
+
+    def records(self) -> dict[str, Counts]:
+        sections: dict[str, Counts] = {}
+
+        def put(section: str, target: str, name: str, count: float) -> None:
+            sections.setdefault(section, {}).setdefault(target, {})[name] = count
+
+        for pair in self.pairs:
+            for section, count in zip(("stc", "triton"), pair.counts, strict=True):
+                put(section, pair.target, pair.name, count)
+        for name, compiled in self.examples.items():
+            for target, each in zip(TARGETS, compiled, strict=True):
+                counted = each.count(EXAMPLE_ROWS)
+                put("stc", target, name, counted.instructions)
+                put("stc scratch", target, name, counted.scratch_bytes)
+        for product in self.products:
+            put("stc loops", product.target, product.name, product.ours.cost)
+            if product.theirs:
+                put("triton loops", product.target, product.name, product.theirs.loops.cost)
+        return sections
 
 
 def measure_pair(name: str, target: str) -> Pair:
@@ -59,6 +97,13 @@ def measure_pair(name: str, target: str) -> Pair:
         warm.append(cpu_milliseconds(theirs.variant.compile, repeats=1))
     cost = Cost(median(x.milliseconds for x in costs), max(x.mebibytes for x in costs))
     return Pair(name, target, compile_file(source_of(name), target), theirs, cost, median(warm))
+
+
+def measure_product(name: str, target: str) -> Product:
+    print(f"bench: {name} on {target}", file=sys.stderr)
+    theirs = triton_products.best(name, target) if name in triton_products.PEERS else None
+    ours = products.loops_of(name, compile_file(source_of(name), target))
+    return Product(name, target, ours, theirs)
 
 
 def ptxas_milliseconds() -> float:
@@ -84,6 +129,7 @@ def measure() -> Measurements:
         describe_setup(["ptxas", "nvcc"] if nvcc else ["ptxas"]),
         [measure_pair(name, target) for target in TARGETS for name in WORKLOADS],
         {name: [compile_file(source_of(name), target) for target in TARGETS] for name in EXAMPLES},
+        [measure_product(x, target) for x in products.PRODUCTS for target in products.TARGETS],
         process_cost(nvcc, "-O3", "-arch=sm_90", "-cubin", kernel, repeats=3) if nvcc else None,
         process_cost(*fresh, repeats=3),
         ptxas_milliseconds(),

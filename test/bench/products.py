@@ -1,24 +1,29 @@
-"""The main loops of the matrix products, beside Triton's. See docs/matmul.md."""
+"""The main loops of the matrix products. See docs/performance.md."""
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from bench.counts import compile_file, source_of
+from bench import records
+from bench.counts import Compiled, compile_file, source_of
 from bench.machine_code import Flow, Function, Instruction
 
-# Triton 3.6.0 on triton_kernels.py, at the best of the settings tried: the instructions of the main
-# loop, and a workgroup's threads and tile.
-TRITON = {
-    ("gemm_bf16", "gfx942"): (206, 512, (256, 256, 64)),
-    ("gemm_bf16", "gfx950"): (148, 512, (256, 256, 64)),
-    ("gemm_bf16", "sm_90a"): (89, 256, (128, 256, 64)),
-    ("gemm_fp8", "gfx942"): (146, 512, (256, 256, 128)),
-    ("gemm_fp8", "gfx950"): (107, 512, (256, 256, 128)),
-    ("gemm_fp8", "sm_90a"): (89, 256, (128, 256, 128)),
+TARGETS = ("gfx942", "gfx950", "sm_90a")
+# By their names in examples/, with the rows at which each is counted.
+PRODUCTS = {
+    "gemm_bf16": 4096,
+    "gemm_fp8": 4096,
+    "gemm_mxfp4": 4096,
+    "gated_mlp": 4096,
+    "decode_mxfp4": 16,
 }
 # Its shape, and the threads that share it.
-MATRIX_INSTRUCTIONS = {r"v_mfma\w*_(\d+)x(\d+)x(\d+)": 64, r".GMMA\.(\d+)x(\d+)x(\d+)": 128}
+MATRIX_INSTRUCTIONS = {
+    r"v_mfma\w*_(\d+)x(\d+)x(\d+)": 64,
+    r".GMMA\.(\d+)x(\d+)x(\d+)": 128,
+    r"HMMA\.(16)(8)(16)": 32,
+}
 
 
 def multiply_adds(instruction: Instruction) -> float:
@@ -30,41 +35,54 @@ def multiply_adds(instruction: Instruction) -> float:
 
 
 def main_loop(function: Function) -> list[Instruction]:
+    """The outermost loop around a matrix instruction, so that what follows an inner one counts.
+
+    A block for special values lies past the function's end, and its jump back closes no loop.
+    """
+    ends = [i.address for i in function.code if i.flow is Flow.EXIT and not i.conditional]
     loops = [
         [i for i in function.code if jump.target <= i.address <= jump.address]
         for jump in function.code
-        if jump.flow is Flow.JUMP
+        if jump.flow is Flow.JUMP and not any(jump.target <= end <= jump.address for end in ends)
     ]
-    return min((loop for loop in loops if any(map(multiply_adds, loop))), key=len)
+    return max((loop for loop in loops if any(map(multiply_adds, loop))), key=len)
 
 
 @dataclass(frozen=True)
-class Comparison:
-    function: Function
+class Loops:
+    """The main loops of a kernel's launches, with every instruction in them."""
+
     instructions: int
-    # Those that add fp8 partial sums in f32. Triton has none, and `instructions` leaves them out.
-    adds: int
-    triton: int
-    # Of the instructions for each multiply-add.
-    ratio: float
+    multiply_adds: float
+    registers: int
+    scratch_bytes: int
+
+    @staticmethod
+    def of(functions: Iterable[Function]) -> "Loops":
+        functions = list(functions)
+        code = [instruction for function in functions for instruction in main_loop(function)]
+        return Loops(
+            len(code),
+            sum(map(multiply_adds, code)),
+            max(function.registers for function in functions),
+            max(function.scratch_bytes for function in functions),
+        )
+
+    @property
+    def cost(self) -> float:
+        """Instructions for each 1,024 multiply-adds of a thread."""
+        return 1024 * self.instructions / self.multiply_adds
 
 
-def compare(name: str, target: str) -> Comparison:
-    (launch,) = compile_file(source_of(name), target).count().launches
-    loop = main_loop(launch.function)
-    adds = sum(instruction.opcode == "FADD" for instruction in loop)
-    ours = (len(loop) - adds) / sum(map(multiply_adds, loop))
-    instructions, threads, tile = TRITON[name, target]
-    theirs = instructions * threads / math.prod(tile)
-    return Comparison(launch.function, len(loop) - adds, adds, instructions, ours / theirs)
+def loops_of(name: str, compiled: Compiled) -> Loops:
+    return Loops.of(launch.function for launch in compiled.longest_paths(PRODUCTS[name]).launches)
 
 
 def main() -> None:
-    print("| Product | Target | Instructions | Triton's | Ratio | Registers | Scratch bytes |")
-    print("|---" * 7 + "|")
-    for name, target in TRITON:
-        each = compare(name, target)
-        ours = f"{each.instructions}" + (f", and {each.adds} adds" if each.adds else "")
-        resources = each.function.registers, each.function.scratch_bytes
-        cells = name, target, ours, each.triton, f"{each.ratio:.2f}", *resources
-        print(f"| {' | '.join(map(str, cells))} |")
+    for target in TARGETS:
+        print(f"{target:16} loop  each 1,024  Triton  ratio  registers")
+        for name in PRODUCTS:
+            ours = loops_of(name, compile_file(source_of(name), target))
+            theirs = records.load("triton loops")[target].get(name)
+            peer = f"{theirs:8.2f}{ours.cost / theirs:7.2f}" if theirs else ""
+            print(f"  {name:14}{ours.instructions:5}{ours.cost:12.2f}{peer:15}{ours.registers:11}")

@@ -1,4 +1,8 @@
-"""counts.json: the recorded instructions for each element, by compiler, target and workload."""
+"""counts.json: what the last `./dev bench --write` counted, by section, target and example.
+
+`stc` and `triton` hold instructions for each element, `stc loops` and `triton loops` the cost of
+the products' main loops, and `stc scratch` the bytes that each thread spills.
+"""
 
 import json
 from pathlib import Path
@@ -7,13 +11,18 @@ FILE = Path(__file__).with_name("counts.json")
 Counts = dict[str, dict[str, float]]
 
 
-def load(compiler: str) -> Counts:
-    counts: Counts = json.loads(FILE.read_text())[compiler]
+def load(section: str) -> Counts:
+    counts: Counts = json.loads(FILE.read_text())[section]
     return counts
 
 
-def save(compiler: str, counts: Counts) -> None:
-    everything = json.loads(FILE.read_text())
-    for target, row in counts.items():
-        everything[compiler][target] = {name: round(count, 3) for name, count in row.items()}
-    FILE.write_text(json.dumps(everything, indent=1) + "\n")
+def save(sections: dict[str, Counts]) -> None:
+    """Replaces the whole file, so that all of it comes from one run and one Triton."""
+    rounded = {
+        section: {
+            target: {name: round(count, 3) for name, count in row.items()}
+            for target, row in counts.items()
+        }
+        for section, counts in sections.items()
+    }
+    FILE.write_text(json.dumps(rounded, indent=1) + "\n")

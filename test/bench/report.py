@@ -52,6 +52,13 @@ def code_goals(measured: Measurements) -> Iterator[Goal]:
     worst = max(over or pairs, key=ratio)
     figure = f"{ratio(worst):.2f} x, {worst.counts[0] - worst.counts[1]:+.2f} ({place(worst)})"
     yield "The same, worst workload", "1.15 x, or 1.5 more", figure, exact and not over
+    ratios = {
+        f"{x.name} on {x.target}": x.ours.cost / x.theirs.loops.cost
+        for x in measured.products
+        if x.theirs
+    }
+    name, most = max(ratios.items(), key=lambda item: item[1])
+    yield "Main loop of a product, worst", "1.15 x Triton", f"{most:.2f} x ({name})", most <= 1.15
     launches = max(len(count.launches) for count in counts)
     yield "Launches", "1", str(launches), launches == 1
     reads = max(p.ours.count().loaded_bytes / p.theirs.count().loaded_bytes for p in pairs)
@@ -129,6 +136,20 @@ def examples(measured: Measurements) -> str:
     return table(("Example", *TARGETS, "Launches", "Most registers", "Scratch bytes"), rows)
 
 
+def products(measured: Measurements) -> str:
+    rows = []
+    for x in measured.products:
+        peer = [""] * 4
+        if x.theirs:
+            loops = x.theirs.loops
+            figures = loops.instructions, f"{loops.cost:.2f}", f"{x.ours.cost / loops.cost:.2f}"
+            peer = [*map(str, figures), x.theirs.configuration]
+        ours = x.ours.instructions, f"{x.ours.cost:.2f}", x.ours.registers
+        rows.append([x.name, x.target, *ours, *peer])
+    heading = ("Product", "Target", "Loop", "Cost", "Registers")
+    return table((*heading, "Triton's loop", "Its cost", "Ratio", "Its configuration"), rows)
+
+
 def compiling(measured: Measurements) -> str:
     def cell(pair: Pair) -> str:
         return f"{pair.our_cost.milliseconds:.0f} / {pair.their_warm_milliseconds:.0f}"
@@ -148,5 +169,5 @@ def compiling(measured: Measurements) -> str:
 
 
 def sections(measured: Measurements) -> dict[str, str]:
-    parts = (goals, instructions, small_batches, examples, compiling)
+    parts = (goals, instructions, small_batches, examples, products, compiling)
     return {part.__name__.replace("_", " "): part(measured) for part in parts}

@@ -5,7 +5,17 @@ import pytest
 from support.command import ROOT
 
 from bench import records
-from bench.counts import MEAN_GOALS, TARGETS, WORKLOADS, compile_file, is_close_enough, source_of
+from bench.counts import (
+    EXAMPLE_ROWS,
+    EXAMPLES,
+    MEAN_GOALS,
+    TARGETS,
+    WORKLOADS,
+    compile_file,
+    is_close_enough,
+    source_of,
+)
+from bench.products import PRODUCTS
 
 pytestmark = pytest.mark.parametrize("target", TARGETS)
 
@@ -51,6 +61,21 @@ def test_workload_has_not_grown(name, target):
     assert (len(count.launches), count.scratch_bytes, count.has_loop) == (1, 0, False)
     assert count.registers <= 128
     assert count.elements_per_thread <= 32
+    recorded = records.load("stc")[target][name]
+    assert count.instructions <= 1.05 * recorded, "if that is meant, run ./dev bench --write"
+
+
+def test_every_example_is_gated(target):
+    names = {path.stem for path in (ROOT / "examples").glob("*.st")}
+    assert names - set(PRODUCTS) == {*WORKLOADS, *EXAMPLES} == set(records.load("stc")[target])
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_example_has_not_grown(name, target):
+    count = compiled(name, target).count(EXAMPLE_ROWS)
+    assert len(count.launches) == (3 if name == "fp8_tensor_quantize" else 1)
+    assert count.registers <= 128
+    assert count.scratch_bytes <= records.load("stc scratch")[target][name]
     recorded = records.load("stc")[target][name]
     assert count.instructions <= 1.05 * recorded, "if that is meant, run ./dev bench --write"
 

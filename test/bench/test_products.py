@@ -1,16 +1,30 @@
 import pytest
 
+from bench import records
 from bench.counts import compile_file, source_of
-from bench.products import TRITON, compare
+from bench.machine_code import Flow, Function, Instruction
+from bench.products import PRODUCTS, TARGETS, Loops, loops_of
 
 
-@pytest.mark.parametrize(("name", "target"), list(TRITON))
-def test_main_loop_is_near_tritons(name, target):
-    assert compare(name, target).ratio <= 1.25
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("name", PRODUCTS)
+def test_product_has_not_grown(name, target):
+    compiled = compile_file(source_of(name), target)
+    assert {function.scratch_bytes for function in compiled.functions.values()} == {0}
+    loops = loops_of(name, compiled)
+    recorded = records.load("stc loops")[target][name]
+    assert loops.cost <= 1.05 * recorded, "if that is meant, run ./dev bench --write"
 
 
-@pytest.mark.parametrize("target", ["gfx942", "gfx950", "sm_90a"])
-@pytest.mark.parametrize("name", ["gemm_bf16", "gemm_fp8", "gemm_mxfp4", "decode_mxfp4"])
-def test_no_variant_spills(name, target):
-    functions = compile_file(source_of(name), target).functions
-    assert [function.scratch_bytes for function in functions.values()] == [0, 0, 0]
+def test_the_adds_after_an_inner_loop_count():
+    code = [
+        Instruction(0, "MOV"),
+        Instruction(1, "HGMMA.64x128x16.F32"),
+        Instruction(2, "BRA", flow=Flow.JUMP, conditional=True, target=1),
+        Instruction(3, "FADD"),
+        Instruction(4, "BRA", flow=Flow.JUMP, conditional=True, target=1),
+        Instruction(5, "EXIT", flow=Flow.EXIT),
+        Instruction(6, "BRA", flow=Flow.JUMP, target=1),
+    ]
+    loops = Loops.of([Function(code, 0, 0)])
+    assert (loops.instructions, loops.cost) == (4, 4)

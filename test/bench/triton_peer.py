@@ -22,6 +22,7 @@ GPUS = {
     "gfx942": GPUTarget("hip", "gfx942", 64),
     "gfx950": GPUTarget("hip", "gfx950", 64),
     "sm_90": GPUTarget("cuda", 90, 32),
+    "sm_90a": GPUTarget("cuda", 90, 32),
 }
 ELEMENTS_PER_THREAD = 32
 # Triton is about to stop fusing multiplies and adds by default, which would weaken its kernels.
@@ -38,30 +39,33 @@ class Variant:
     threads: int = 256
     options: dict[str, Any] = field(default_factory=dict)
 
-    def compile(self) -> bytes:
+    def compile(self) -> Any:
         """Into an empty cache, with the pointer attributes that the JIT would infer."""
         gpu, kernel = GPUS[self.target], getattr(triton_kernels, self.workload)
         hints = [["tt.divisibility", 16]] + [["tt.pointer_range", 32]] * (gpu.backend == "hip")
-        types = [f"*{name}" for name in self.pointers] + ["constexpr"] * len(self.constants)
+        types = [name if name.startswith("tensordesc") else f"*{name}" for name in self.pointers]
+        types += ["constexpr"] * len(self.constants)
         signature = dict(zip(kernel.arg_names, types, strict=True))
-        attributes = {(i,): hints for i in range(len(self.pointers))}
+        attributes = {(i,): hints for i, name in enumerate(types) if name.startswith("*")}
         options = {"num_warps": self.threads // gpu.warp_size, **self.options}
         with tempfile.TemporaryDirectory() as cache:
             os.environ["TRITON_CACHE_DIR"] = cache
             source = ASTSource(kernel, signature, self.constants, attributes)
-            return bytes(triton.compile(source, gpu, options).kernel)
+            return triton.compile(source, gpu, options)
 
     def count(self) -> "Counted":
-        read = machine_code.read_cubin if self.target == "sm_90" else machine_code.read_hsaco
+        read = machine_code.read_hsaco if "gfx" in self.target else machine_code.read_cubin
+        compiled = self.compile()
         with tempfile.TemporaryDirectory() as folder:
-            (path := Path(folder, "code")).write_bytes(self.compile())
-            return Counted(self, read(path)[self.workload])
+            (path := Path(folder, "code")).write_bytes(compiled.kernel)
+            return Counted(self, read(path)[self.workload], compiled.metadata.shared)
 
 
 @dataclass(frozen=True)
 class Counted:
     variant: Variant
     function: machine_code.Function
+    shared_bytes: int
 
     def count(self, rows: int = ROWS) -> Count:
         elements, threads = rows * self.variant.columns, self.variant.threads
