@@ -12,8 +12,8 @@ class Module;
 
 namespace stc {
 
-/// Marks a pointer argument that a scatter writes through: where an index repeats, several threads
-/// may write one element, and that is no race.
+/// Marks a pointer argument that a scatter whose indices may repeat writes through. Several threads
+/// may then write one element, and that is no fault.
 constexpr std::string_view kScatteredAttribute = "stc-scattered";
 
 struct GpuModule {

@@ -79,6 +79,7 @@ std::vector<Builtin> makeTable() {
     {"maximum",         {"a", "b"},                             pointwise,     Maximum},
     {"fma",             {"a", "b", "c"},                        pointwise,     Fma},
     {"where",           {"condition", "a", "b"},                pointwise,     Where},
+    {"ceil_div",        {"n", "divisor"},                       ceilDivide,    FloorDiv},
     {"cumsum",          {"x", "axis?"},                         cumSum,        CumSum},
     {"topk",            {"x", "k"},                             topK,          TopK},
     {"bitcast",         {"x", "type"},                          bitcast,       Bitcast},

@@ -29,6 +29,7 @@ std::optional<Object> predefined(std::string_view name, const FrontendOptions& o
 
 // pointwise.cpp
 Object pointwise(Emitter& out, OpKind op, Arguments operands);
+Object ceilDivide(Emitter& out, OpKind op, Arguments operands);
 
 // matmul.cpp
 Object matMul(Emitter& out, const Object& a, const Object& b);

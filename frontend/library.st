@@ -18,7 +18,7 @@ fused fn silu(x) {
 # 2.1e-7; past a = 14.5 the tail is 0 in f32.
 fused fn gelu(x) {
   a = minimum(abs(x), 15)
-  t = 1 / (1 + 0.3125 * a)
+  t = reciprocal(fma(0.3125, a, 1))
   p = fma(fma(fma(0.0353271096, t, -0.135798334), t, 0.140350084), t, -0.00451617323)
   p = fma(fma(fma(fma(p, t, 0.105398407), t, 0.109673471), t, 0.124903182), t, 0.124662356)
   loss = a * t * p * exp(-0.5 * a * a)
@@ -28,7 +28,7 @@ fused fn gelu(x) {
 # 0.5 * (1 + tanh(u)) is 1 / (1 + exp(-2 * u)), which is cheaper and does not cancel for negative x.
 fused fn gelu_tanh(x) {
   scale = -2 * sqrt(2 / 3.141592653589793) / log(2)
-  return x * (1 / (1 + exp2(x * (scale + scale * 0.044715 * (x * x)))))
+  return x * reciprocal(1 + exp2(x * fma(scale * 0.044715, x * x, scale)))
 }
 
 fused fn softmax(x, axis=-1) {
@@ -38,10 +38,6 @@ fused fn softmax(x, axis=-1) {
 
 fused fn mean(x, axis=None, keepdims=false) {
   return sum(x, axis, keepdims) / size(x, axis)
-}
-
-fn ceil_div(n, divisor) {
-  return (n + divisor - 1) // divisor
 }
 
 fn round_up(n, multiple) {

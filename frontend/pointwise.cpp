@@ -100,4 +100,17 @@ Object pointwise(Emitter& out, OpKind op, Arguments operands) {
   return {Computed{result, bare && out.elementOf(result) != Element::Bool}};
 }
 
+Object ceilDivide(Emitter& out, OpKind /*op*/, Arguments operands) {
+  const auto apply = [&](OpKind op, std::initializer_list<Object> list) {
+    return pointwise(out, op, {list.begin(), list.size()});
+  };
+  const Object &n = operands[0], &divisor = operands[1], one{Expr(1)};
+  // Sizes cannot wrap, and in this form they equal the dimension that users write out.
+  if (n.is<Expr>() && divisor.is<Expr>() && divisor.integer().value_or(1) > 0 &&
+      !(n.integer() && divisor.integer()))
+    return apply(FloorDiv, {apply(Sub, {apply(Add, {n, divisor}), one}), divisor});
+  const Object quotient = apply(FloorDiv, {n, divisor});
+  return apply(Add, {quotient, apply(Minimum, {apply(Abs, {apply(Mod, {n, divisor})}), one})});
+}
+
 }  // namespace stc::frontend

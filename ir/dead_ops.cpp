@@ -5,33 +5,6 @@
 namespace stc {
 namespace {
 
-std::vector<bool> liveValues(const Kernel& kernel) {
-  std::vector<bool> live(kernel.values.size());
-  std::vector<ValueId> pending;
-  for (const OpId id : kernel.body.ops)
-    if (kernel[id].kind == OpKind::Output) pending.push_back(kernel[id].operands[0]);
-  while (!pending.empty()) {
-    const ValueId value = pending.back();
-    pending.pop_back();
-    if (live[indexOf(value)]) continue;
-    live[indexOf(value)] = true;
-    const Op& op = kernel.definerOf(value);
-    if (op.kind != OpKind::For) {
-      pending.insert(pending.end(), op.operands.begin(), op.operands.end());
-      continue;
-    }
-    pending.insert(pending.end(), {op.operands[0], op.operands[1]});
-    // A loop numbers its results, then its index, then its carried arguments.
-    const size_t count = op.results.size(),
-                 number = indexOf(value) - indexOf(op.body.arguments[0]) + count;
-    if (number == count) continue;
-    const size_t i = number % (count + 1);
-    pending.insert(pending.end(),
-                   {op.results[i], op.operands[i + 2], yieldOf(kernel, op).operands[i]});
-  }
-  return live;
-}
-
 /// Moves the kept items to the front, drops the rest, and returns each one's new id.
 template <class Id, class Item>
 std::vector<Id> compact(std::vector<Item>& items, const std::vector<bool>& kept) {
@@ -106,6 +79,37 @@ class Sweeper {
 };
 
 }  // namespace
+
+std::vector<bool> valuesBehind(const Kernel& kernel, std::vector<ValueId> pending) {
+  std::vector<bool> found(kernel.values.size());
+  while (!pending.empty()) {
+    const ValueId value = pending.back();
+    pending.pop_back();
+    if (found[indexOf(value)]) continue;
+    found[indexOf(value)] = true;
+    const Op& op = kernel.definerOf(value);
+    if (op.kind != OpKind::For) {
+      pending.insert(pending.end(), op.operands.begin(), op.operands.end());
+      continue;
+    }
+    pending.insert(pending.end(), {op.operands[0], op.operands[1]});
+    // A loop numbers its results, then its index, then its carried arguments.
+    const size_t count = op.results.size(),
+                 number = indexOf(value) - indexOf(op.body.arguments[0]) + count;
+    if (number == count) continue;
+    const size_t i = number % (count + 1);
+    pending.insert(pending.end(),
+                   {op.results[i], op.operands[i + 2], yieldOf(kernel, op).operands[i]});
+  }
+  return found;
+}
+
+std::vector<bool> liveValues(const Kernel& kernel) {
+  std::vector<ValueId> results;
+  for (const OpId id : kernel.body.ops)
+    if (kernel[id].kind == OpKind::Output) results.push_back(kernel[id].operands[0]);
+  return valuesBehind(kernel, std::move(results));
+}
 
 Kernel withoutDeadOps(Kernel kernel) {
   Sweeper(kernel).run();

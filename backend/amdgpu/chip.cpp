@@ -72,7 +72,7 @@ class AmdChip : public Chip {
 
   llvm::Value* approximate(OpKind kind, llvm::Value* operand) override {
     switch (kind) {
-      case OpKind::Div: return emit.CreateUnaryIntrinsic(amdgcn_rcp, operand);
+      case OpKind::Reciprocal: return emit.CreateUnaryIntrinsic(amdgcn_rcp, operand);
       case OpKind::Sqrt: return emit.CreateUnaryIntrinsic(amdgcn_sqrt, operand);
       case OpKind::Rsqrt: return emit.CreateUnaryIntrinsic(amdgcn_rsq, operand);
       case OpKind::Exp2: return emit.CreateUnaryIntrinsic(amdgcn_exp2, operand);

@@ -45,7 +45,7 @@ Values Arithmetic::apply(OpKind kind, Element element, const std::vector<Values>
                  {operands[0], operands[1], Values(operands[0].size(), emit_.f32(-0.0))});
   if (isFloat(element) && hasPackedForm && !mixes && chip_.target.has(kPackedF32))
     return inPairs(kind, operands);
-  approximates &= kind == Div || kind == Sqrt || infoOf(kind).opClass == OpClass::Math;
+  approximates &= kind == Sqrt || infoOf(kind).opClass == OpClass::Math;
 
   Values results;
   for (size_t i = 0; i < operands[0].size(); ++i) {
@@ -54,7 +54,7 @@ Values Arithmetic::apply(OpKind kind, Element element, const std::vector<Values>
     if (kind == Where)
       results.push_back(emit_.CreateSelect(own[0], own[1], own[2]));
     else if (approximates)
-      results.push_back(chip_.approximate(kind, own.back()));
+      results.push_back(chip_.approximate(kind, own[0]));
     else
       results.push_back(isFloat(element) ? floatOp(kind, own)
                                          : integerOp(kind, isSigned(element), own[0], own.back()));

@@ -48,7 +48,7 @@ class Chip {
   Values chooseRarely(llvm::Value* isRare, llvm::function_ref<Values()> general,
                       llvm::function_ref<Values()> usual);
 
-  /// The chip's own 1/x (for Div), sqrt, rsqrt, exp2 or log2. Subnormals count as 0, in and out.
+  /// The chip's own reciprocal, sqrt, rsqrt, exp2 or log2. Subnormals count as 0, in and out.
   virtual llvm::Value* approximate(OpKind kind, llvm::Value* operand) = 0;
   /// For a value that is not NaN.
   virtual llvm::Value* clampMagnitude(llvm::Value* value, llvm::Value* limit);

@@ -247,9 +247,10 @@ std::vector<Write> writesOf(Evaluator& evaluator, const Store& store, std::vecto
   const Values values = evaluator.evaluate(store.value, indices);
   for (const Hop& hop : store.path) follow(evaluator, hop, indices, guards);
   const Buffer& buffer = evaluator.context.schedule.buffers[store.buffer];
+  const bool keepsLargest = store.repeats(evaluator.kernel) == Repeats::Largest;
   std::vector<Write> writes;
   for (size_t i = 0; i < values.size(); ++i)
-    writes.push_back({buffer.offsetOf(indices[i]), guards[i], values[i]});
+    writes.push_back({buffer.offsetOf(indices[i]), guards[i], values[i], keepsLargest});
   return writes;
 }
 

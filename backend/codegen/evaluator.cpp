@@ -115,7 +115,7 @@ Values Evaluator::pointwise(const Op& op, const std::vector<Index>& indices) {
   if (decodesToBf16)
     return conversions_.decodeToBf16(source.attributes->formats[0], operands[0], scales,
                                      context.facts[op.operands[0]]);
-  if (op.kind == OpKind::Div && !op.attributes->storage)
+  if (op.kind == OpKind::Div)
     return arithmetic.divideFloats(operands[0], operands[1],
                                    context.facts.ignoresTiny(op.result()));
 

@@ -184,7 +184,7 @@ class LaunchEmitter {
     if (!isWritten) attributes.addAttribute(llvm::Attribute::ReadOnly);
     forEachDomain(launch_.stage, [&](const Domain& domain) {
       for (const Store& store : domain.stores)
-        if (store.buffer == number && store.scatters(schedule_.kernel))
+        if (store.buffer == number && store.repeats(schedule_.kernel) != Repeats::Never)
           attributes.addAttribute(kScatteredAttribute);
     });
     argument.addAttrs(attributes);

@@ -179,7 +179,22 @@ void Memory::storeRun(llvm::Value* address, int64_t alignment, int64_t firstByte
   }
 }
 
+void Memory::storeIfLarger(size_t number, const Write& write) {
+  const int bytes = context_.schedule.buffers[number].bits / 8;
+  llvm::Value* address = scopes_.address(context_.buffers.at(number), write.offset * bytes);
+  const llvm::SyncScope::ID wholeChip = emit_.getContext().getOrInsertSyncScopeID(
+      context_.chip.target.vendor == Vendor::Amd ? "agent" : "device");
+  emit_.when(scopes_.emit(write.guard), [&] {
+    emit_.CreateAtomicRMW(llvm::AtomicRMWInst::Max, address, write.value, llvm::Align(bytes),
+                          llvm::AtomicOrdering::Monotonic, wholeChip);
+  });
+}
+
 void Memory::store(size_t number, std::vector<Write> writes) {
+  if (!writes.empty() && writes[0].keepsLargest) {
+    for (const Write& write : writes) storeIfLarger(number, write);
+    return;
+  }
   const Buffer& buffer = context_.schedule.buffers[number];
   for (Write& write : writes)
     write.value = emit_.CreateZExt(emit_.asBits(write.value), emit_.getIntNTy(buffer.bits));

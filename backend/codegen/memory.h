@@ -10,6 +10,8 @@ struct Write {
   Expr offset;
   Guard guard;
   llvm::Value* value;
+  /// Whether it takes effect only if the value is larger than the one in memory.
+  bool keepsLargest = false;
 };
 
 class Memory {
@@ -29,6 +31,7 @@ class Memory {
   llvm::Value* loadUnaligned(size_t buffer, const Expr& offset);
   llvm::Value* loadSpan(size_t buffer, llvm::Value* address, int64_t bytes);
   Values guarded(const Expr& offset, llvm::function_ref<Values()> load, llvm::ArrayRef<Span> spans);
+  void storeIfLarger(size_t buffer, const Write& write);
   void padPartialUnits(int unit, std::vector<Write>& writes);
   void storeRun(llvm::Value* address, int64_t alignment, int64_t firstByte, ValueList fields);
   llvm::Type* spanType(int64_t bytes);

@@ -117,11 +117,20 @@ class Reducer {
     return state;
   }
 
-  /// The addends, or the two factors of each where the multiply may fuse into the sum.
+  /// An exact product may fuse into its sum. So may the square of a bf16: if it overflows, so does
+  /// the sum, and what it loses under 2^-126 is less than the sum's order can change.
+  bool fusesIntoSum(const Op& op) const {
+    if (op.kind != Mul || element_ != Element::F32) return false;
+    FactTable& facts = evaluator_.context.facts;
+    const Grid grid = facts[op.operands[0]].grid * facts[op.operands[1]].grid;
+    const bool isSquare = op.operands[0] == op.operands[1] && op.attributes->storage;
+    return grid.fitsF32() || (isSquare && grid.digits <= FLT_MANT_DIG);
+  }
+
+  /// The addends, or the two factors of each.
   std::vector<Values> termsOf(const Columns& columns) {
     const Op& op = evaluator_.kernel.definerOf(operand_);
-    if (op.kind != Mul || !op.attributes->storage ||
-        evaluator_.context.schedule.inMemory.contains(operand_))
+    if (!fusesIntoSum(op) || evaluator_.context.schedule.inMemory.contains(operand_))
       return {evaluator_.evaluate(operand_, columns.indices)};
     return evaluator_.operandsOf(op, columns.indices);
   }

@@ -23,6 +23,7 @@ class Approximator {
     const Formula x = operands[0];
     switch (kind) {
       case Div: return divide(x, operands[1]);
+      case Reciprocal: return divide(x.number(1), x);
       case Sqrt: return root(Sqrt, x, 0x1p-16);
       case Rsqrt: return root(Rsqrt, x, 0x1p16);
       case Exp2: return exp2(x);
@@ -51,9 +52,7 @@ class Approximator {
     return x * factor;
   }
 
-  Formula reciprocal(Formula x) {
-    return {x.builder(), x.builder().create(Div, {x.number(1).id(), x.id()}, licence_)};
-  }
+  Formula reciprocal(Formula x) { return x.apply(Reciprocal, licence_); }
 
   Formula root(OpKind kind, Formula x, double undo) {
     if (!facts_[x.id()].mayBeSubnormal) return x.apply(kind, licence_);
@@ -132,25 +131,27 @@ class ArithmeticLowering : public Rewriter {
           divisor.isConstant() && std::abs(std::frexp(divisor.low, &exponent)) == 0.5F;
       if (isPowerOfTwo && std::isnormal(1 / divisor.low)) return operands[0] * (1 / divisor.low);
     }
-    if (mayApproximate(op)) {
-      if (op.kind == Add || op.kind == Sub) return fuseProduct(op, operands);
+    if (op.kind == Add || op.kind == Sub) return fuseProduct(op, operands);
+    if (mayApproximate(op))
       if (const auto result =
               Approximator(facts_, *op.attributes->storage).apply(op.kind, operands))
         return result;
-    }
     if (op.info().opClass == OpClass::Math) return expandMath(op.kind, operands);
     return std::nullopt;
   }
 
-  /// Done here and not with LLVM's `contract`, which would also fuse across a user's rounding.
+  /// Only where the product is exact, so that nothing changes. Otherwise `a * c - b * c` would not
+  /// be 0 for equal `a` and `b`.
   std::optional<Formula> fuseProduct(const Op& op, const std::vector<Formula>& operands) {
     for (const size_t side : {0, 1}) {
       const ValueId old = op.operands[side];
       const Op& product = source.definerOf(old);
-      if (product.kind != Mul || !mayApproximate(product) || uses_[indexOf(old)] > 1 ||
-          source.typeOf(old) != source.typeOf(op.result()))
+      if (product.kind != Mul || source.typeOf(old).element != Element::F32 ||
+          uses_[indexOf(old)] > 1 || source.typeOf(old) != source.typeOf(op.result()))
         continue;
       Formula factor = operand(product, 0), addend = operands[1 - side];
+      if (!(facts_[factor.id()].grid * facts_[mapped(product.operands[1])].grid).fitsF32())
+        continue;
       if (op.kind == Sub) (side == 0 ? addend : factor) = -(side == 0 ? addend : factor);
       return mulAdd(factor, operand(product, 1), addend);
     }

@@ -1,6 +1,7 @@
 #include "backend/lowering/facts.h"
 
 #include <algorithm>
+#include <bit>
 #include <cfloat>
 #include <ranges>
 #include <utility>
@@ -9,6 +10,23 @@ namespace stc {
 namespace {
 
 using enum OpKind;
+
+Grid gridOf(Element element) {
+  const int highest = std::ilogb(maxValue(element)) + 1;
+  // The lowest integer is a power of two that the largest does not reach.
+  if (!isFloat(element)) return {std::min(highest, FLT_MANT_DIG), 0, highest + 1};
+  const Format& format = formatOf(element);
+  return {format.mantissaBits + 1, std::ilogb(decode(element, format.hasSignBit())), highest};
+}
+
+Grid gridOf(float value) {
+  if (value == 0 || !std::isfinite(value)) return {1, 0, 0};
+  const int highest = std::ilogb(value) + 1;
+  const auto significand =
+      static_cast<uint32_t>(std::ldexp(std::abs(value), FLT_MANT_DIG - highest));
+  const int digits = FLT_MANT_DIG - std::countr_zero(significand);
+  return {digits, highest - digits, highest};
+}
 
 Facts ofType(Element element) {
   if (element == Element::F32) return {};
@@ -19,7 +37,8 @@ Facts ofType(Element element) {
             false,
             false,
             false,
-            isExact};
+            isExact,
+            gridOf(element)};
   const Format& format = formatOf(element);
   const float high = format.hasInfinity() ? INFINITY : maxValue(element);
   return {format.hasSignBit() ? -high : 0,
@@ -27,19 +46,26 @@ Facts ofType(Element element) {
           format.hasNan(),
           format.exponentBits == 8,
           format.hasNan() && element != Element::BF16,
-          isExact};
+          isExact,
+          gridOf(element)};
 }
 
 Facts ofNumber(float value) {
   if (std::isnan(value)) return {0, 0, true, false};
   const bool isExact = decode(Element::BF16, encode(Element::BF16, value)) == value;
-  return {value, value, false, std::fpclassify(value) == FP_SUBNORMAL, false, isExact};
+  return {value, value,   false,        std::fpclassify(value) == FP_SUBNORMAL,
+          false, isExact, gridOf(value)};
 }
 
 Facts either(const Facts& a, const Facts& b) {
-  return {std::min(a.low, b.low),           std::max(a.high, b.high),
-          a.mayBeNan || b.mayBeNan,         a.mayBeSubnormal || b.mayBeSubnormal,
-          a.mayBeLongNan || b.mayBeLongNan, a.isExactInBf16 && b.isExactInBf16};
+  return {std::min(a.low, b.low),
+          std::max(a.high, b.high),
+          a.mayBeNan || b.mayBeNan,
+          a.mayBeSubnormal || b.mayBeSubnormal,
+          a.mayBeLongNan || b.mayBeLongNan,
+          a.isExactInBf16 && b.isExactInBf16,
+          Grid{std::max(a.grid.digits, b.grid.digits), std::min(a.grid.lowest, b.grid.lowest),
+               std::max(a.grid.highest, b.grid.highest)}};
 }
 
 /// Rounding is monotonic, so f32 arithmetic on bounds gives bounds.
@@ -77,6 +103,17 @@ Facts loosened(Facts facts) {
 
 }  // namespace
 
+bool Grid::fitsF32() const {
+  constexpr Grid kF32;
+  return digits <= kF32.digits && lowest >= kF32.lowest && highest <= kF32.highest;
+}
+
+Grid Grid::operator*(const Grid& other) const {
+  const bool onlyScales = digits == 1 || other.digits == 1;
+  return {digits + other.digits - onlyScales, lowest + other.lowest,
+          highest + other.highest - onlyScales};
+}
+
 Facts FactTable::operator[](ValueId value) {
   while (facts_.size() <= indexOf(value)) {
     Facts facts = derive(static_cast<ValueId>(facts_.size()));
@@ -91,12 +128,14 @@ bool FactTable::ignoresTiny(ValueId value) {
   if (!ignoresTiny_.empty()) return ignoresTiny_[indexOf(value)];
   ignoresTiny_.assign(kernel_.values.size(), true);
   for (const Op& op : std::views::reverse(kernel_.ops)) {
+    const Element to = op.attributes->element;
     const bool roundsToZero =
         op.kind == Encode
             ? op.operands.size() == 1 && op.attributes->formats[0] != Element::F8E8M0FNU
-            : op.kind == Convert && op.attributes->element == Element::F16;
-    const bool onlyMoves = op.info().opClass == OpClass::Movement || op.kind == Where;
-    if (roundsToZero || (onlyMoves && ignoresTiny_[indexOf(op.result())])) continue;
+            : op.kind == Round || (op.kind == Convert && (to == Element::F16 || isInteger(to)));
+    const bool onlyPicks = op.info().opClass == OpClass::Movement || op.kind == Where ||
+                           op.kind == Minimum || op.kind == Maximum;
+    if (roundsToZero || (onlyPicks && ignoresTiny_[indexOf(op.result())])) continue;
     for (const ValueId operand : op.operands) ignoresTiny_[indexOf(operand)] = false;
   }
   return ignoresTiny_[indexOf(value)];
@@ -149,7 +188,10 @@ Facts FactTable::arithmetic(const Op& op) const {
           right.kind == Max && right.operands[0] == op.operands[0])
         facts.high = std::min(facts.high, 0.0F);
       return facts;
-    case Mul: return product(a, b, isSquare);
+    case Mul:
+      facts = product(a, b, isSquare);
+      if (const Grid grid = a.grid * b.grid; grid.fitsF32()) facts.grid = grid;
+      return facts;
     case Fma: {
       // A cancellation would magnify the rounding of the product's bounds.
       return loosened(sum(loosened(product(a, b, isSquare)), operand(op, 2)));
@@ -179,6 +221,7 @@ Facts FactTable::arithmetic(const Op& op) const {
       return a.low >= 0 && b.low >= FLT_MIN
                  ? loosened({0, a.high / b.low, !a.isFinite() || b.mayBeNan})
                  : Facts{};
+    case Reciprocal: return a.low >= FLT_MIN ? loosened({0, 1 / a.low, a.mayBeNan}) : Facts{};
     case Exp2: return loosened({0, std::exp2(a.high) + FLT_MIN, a.mayBeNan, !flushes});
     case Sqrt: return {0, INFINITY, a.mayBeNan || a.low < 0, false};
     case Rsqrt:

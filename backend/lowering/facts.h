@@ -2,12 +2,23 @@
 // without changing a result.
 #pragma once
 
+#include <cfloat>
 #include <cmath>
 #include <vector>
 
 #include "ir/module.h"
 
 namespace stc {
+
+/// Where a value's finite elements lie: each has at most `digits` significant bits, none of them
+/// under 2^lowest, and is smaller than 2^highest.
+struct Grid {
+  int digits = FLT_MANT_DIG, lowest = FLT_MIN_EXP - FLT_MANT_DIG, highest = FLT_MAX_EXP;
+
+  bool fitsF32() const;
+  /// Of the products, before any rounding.
+  Grid operator*(const Grid& other) const;
+};
 
 struct Facts {
   /// Bounds on the elements that are not NaN.
@@ -18,6 +29,7 @@ struct Facts {
   /// carry into the exponent. This relies on arithmetic passing payloads on, as AMD's does.
   bool mayBeLongNan = true;
   bool isExactInBf16 = false;
+  Grid grid;
 
   float magnitude() const { return std::max(-low, high); }
   bool isConstant() const { return low == high && !mayBeNan; }

@@ -7,8 +7,10 @@
 namespace stc {
 
 Kernel lowerForTarget(const Kernel& kernel, Numerics numerics, const Target& target) {
+  // Looking for repeated indices makes reductions.
+  Kernel lowered = lowerScatters(matrix::foldBatches(kernel), numerics);
   // Splitting a reduction makes pads, and whether a loop stays in registers depends on both.
-  Kernel lowered = lowerReductions(matrix::foldBatches(kernel), numerics);
+  lowered = lowerReductions(lowered);
   lowered = lowerMovement(lowered);
   // Fusing and narrowing look at neighbours, which must not change with a loop's bounds.
   lowered = lowerArithmetic(lowered, numerics, target);

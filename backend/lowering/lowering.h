@@ -9,10 +9,13 @@ namespace stc {
 /// Afterwards:
 /// - the reductions are sum, max, min and cumsum, each over the last axis;
 /// - there is no pad, and an update has a step other than 1;
-/// - an op with `storage` may be approximated: div (of 1), sqrt, rsqrt, exp2 and log2 are the
-///   chip's own instruction, and mul may fuse into a sum. No other math function is left.
+/// - a scatter's `repeats` says all that can happen at a repeated index;
+/// - an op with `storage` may be approximated: reciprocal, sqrt, rsqrt, exp2 and log2 are the
+/// chip's
+///   own instruction. No other math function is left.
 Kernel lowerForTarget(const Kernel& kernel, Numerics numerics, const Target& target);
 
+Kernel lowerScatters(const Kernel& kernel, Numerics numerics);
 Kernel lowerMovement(const Kernel& kernel);
 Kernel lowerArithmetic(const Kernel& kernel, Numerics numerics, const Target& target);
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "backend/lowering/lowering.h"
+#include "ir/latitude.h"
 #include "ir/rewriter.h"
 
 namespace stc {
@@ -20,7 +21,7 @@ class MovementLowering : public Rewriter {
     const Attributes& attributes = *op.attributes;
     const bool hasUnitSteps =
         std::ranges::all_of(attributes.steps, [](int64_t step) { return step == 1; });
-    if (op.kind == Input && isInOut(attributes.buffer))
+    if (op.kind == Input && readsInOut(source, op))
       map(op.result(), alias(builder, builder.create(Input, {}, attributes)));
     else if (op.kind == Concat)
       map(op.result(), concat(operands, attributes.axis()));
@@ -39,11 +40,6 @@ class MovementLowering : public Rewriter {
       map(op.result(), castBeforeMoving(op, op.operands[0], 0));
     else
       copy(op);
-  }
-
-  bool isInOut(const std::string& buffer) const {
-    const std::string_view name = std::string_view(buffer).substr(0, buffer.find('.'));
-    return std::ranges::find(source.signature, name, &Parameter::name)->role == Role::InOut;
   }
 
   bool isNarrowingCast(const Op& op) const {

@@ -65,9 +65,11 @@ Formula reduce(OpKind kind, Formula rows, Direction direction) {
   return where(equal(size, 0), 0, result);
 }
 
-/// Scans each part alone, then adds what came before it. To keep index order, that is one addend
-/// for each bit of the part's number: the total of the aligned run that the bit stands for.
-Formula scan(Formula rows, bool inIndexOrder) {
+/// Scans each part alone, then adds what came before it. Floats keep index order in both modes,
+/// since only one tree for every prefix makes the sums grow with their terms and stand still at a
+/// zero. That takes one addend for each bit of the part's number: the total of the aligned run that
+/// the bit stands for.
+Formula scan(Formula rows) {
   const Shape& shape = rows.type().shape;
   if (provablyAtMost(shape.back(), 1)) return rows;
   if (shape.back().constant() && shape.back().offset() <= kLongestScan)
@@ -75,12 +77,16 @@ Formula scan(Formula rows, bool inIndexOrder) {
 
   const Formula parts = inParts(Sum, rows, kScanPart);
   const Expr count = parts.type().shape[1], flatRows = parts.type().shape[0];
-  const Formula totals = transposed(launchBoundary(alongRows(Sum, parts)), {0, 2, 1});
+  const bool inIndexOrder = isFloat(rows.element());
+  const auto sumOf = [&](Formula terms) {
+    return launchBoundary(terms.apply(Sum, {.axes = {2}, .ordered = inIndexOrder}));
+  };
+  const Formula totals = transposed(sumOf(parts), {0, 2, 1});
   const Formula other = iota(rows.builder(), count), own = other.reshaped({count, 1});
   const Formula nothing = identityLike(Sum, rows);
   Formula result = alongRows(CumSum, parts);
   const auto addWhere = [&](Formula counted) {
-    result = launchBoundary(alongRows(Sum, where(counted, totals, nothing))) + result;
+    result = sumOf(where(counted, totals, nothing)) + result;
   };
   if (inIndexOrder) {
     const int levels =
@@ -98,8 +104,7 @@ Formula scan(Formula rows, bool inIndexOrder) {
 
 class ReductionLowering : public Rewriter {
  public:
-  ReductionLowering(const Kernel& kernel, Numerics numerics)
-      : Rewriter(kernel), numerics_(numerics) {}
+  using Rewriter::Rewriter;
 
  private:
   void rewrite(const Op& op) override {
@@ -131,8 +136,7 @@ class ReductionLowering : public Rewriter {
     const Formula rows = transposed(operand(op, 0), order).reshaped(rowsShape);
 
     if (op.kind == CumSum) {
-      const Formula sums = scan(rows, numerics_ == Numerics::Strict && isFloat(rows.element()));
-      return map(op.result(), transposed(sums, inverseOrder(order)).id());
+      return map(op.result(), transposed(scan(rows), inverseOrder(order)).id());
     }
     const auto reduceRows = [&](OpKind kind, Formula value) {
       return reduce(kind, value, direction);
@@ -186,15 +190,11 @@ class ReductionLowering : public Rewriter {
     const Formula rows = a.reshaped(left), columns = b.reshaped(right);
     return reduce(Sum, rows * columns, Direction::Rows).reshaped(source.typeOf(op.result()).shape);
   }
-
-  Numerics numerics_;
 };
 
 }  // namespace
 
-Kernel lowerReductions(const Kernel& kernel, Numerics numerics) {
-  return ReductionLowering(kernel, numerics).run();
-}
+Kernel lowerReductions(const Kernel& kernel) { return ReductionLowering(kernel).run(); }
 
 Formula inParts(OpKind kind, Formula value, int length) {
   const Shape& shape = value.type().shape;

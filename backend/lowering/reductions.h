@@ -10,7 +10,7 @@ constexpr int kLongestRow = 1 << 18;
 /// The longest reduction that one thread does alone, where memory runs across the rows.
 constexpr int kLongestSerialReduction = 256;
 
-Kernel lowerReductions(const Kernel& kernel, Numerics numerics);
+Kernel lowerReductions(const Kernel& kernel);
 
 /// As [rows, parts, length], padded with the reduction's identity.
 Formula inParts(OpKind kind, Formula value, int length);

@@ -62,7 +62,7 @@ class NvidiaChip : public Chip {
 
   llvm::Value* approximate(OpKind kind, llvm::Value* operand) override {
     switch (kind) {
-      case OpKind::Div: return emit.CreateIntrinsic(nvvm_rcp_approx_ftz_f, {operand});
+      case OpKind::Reciprocal: return emit.CreateIntrinsic(nvvm_rcp_approx_ftz_f, {operand});
       case OpKind::Sqrt: return emit.CreateIntrinsic(nvvm_sqrt_approx_ftz_f, {operand});
       case OpKind::Rsqrt: return emit.CreateIntrinsic(nvvm_rsqrt_approx_ftz_f, {operand});
       case OpKind::Exp2: return emit.CreateUnaryIntrinsic(nvvm_ex2_approx_ftz, operand);

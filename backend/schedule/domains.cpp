@@ -51,7 +51,7 @@ class Group {
 
   Domain finish(Numerics numerics, const Target& target) {
     Domain domain{.rows = rows_, .vector = vectorLength(), .staged = members_[0].staged};
-    domain.ordered = numerics == Numerics::Strict || std::ranges::any_of(members_, &Fused::hasScan);
+    domain.ordered = numerics == Numerics::Strict || std::ranges::any_of(members_, &Fused::ordered);
     for (Fused& member : members_) {
       if (schedule_.buffers[member.store.buffer].bits < 8) member.store.weight = 1;
       domain.stores.push_back(member.store);

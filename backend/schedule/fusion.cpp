@@ -233,11 +233,11 @@ class Fuser {
 
   bool isWorthFusing(const Probe::Reduction& reduction, const Frame& frame, const Expr& period,
                      const Expr& times, const Expr& results) {
-    if (schedule_.kernel.definerOf(reduction.value).kind == OpKind::CumSum) {
-      fused_.hasScan = true;
-      if (period != reduction.extent || reduction.index.back() != floorMod(frame.position, period))
-        return false;
-    }
+    const Op& op = schedule_.kernel.definerOf(reduction.value);
+    fused_.ordered |= op.kind == OpKind::CumSum || op.attributes->ordered;
+    if (op.kind == OpKind::CumSum &&
+        (period != reduction.extent || reduction.index.back() != floorMod(frame.position, period)))
+      return false;
     if (provablyAtMost(reduction.extent, kTrivialExtent))
       return provablyAtMost(period, kLongestRow);
     const bool isRepeated = !provablyAtMost(times, results * 2);

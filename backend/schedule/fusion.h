@@ -16,7 +16,8 @@ struct Fused {
   std::optional<Expr> reduced;
   /// Whether memory runs across rows rather than along them, as in a sum over the first axis.
   bool acrossRows = false;
-  bool hasScan = false;
+  /// Whether a sum must follow index order in either mode.
+  bool ordered = false;
   std::vector<Staged> staged;
   /// The products whose epilogue it is.
   std::vector<ValueId> products;

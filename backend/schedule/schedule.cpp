@@ -71,6 +71,12 @@ bool Store::scatters(const Kernel& kernel) const {
       path, [&](const Hop& hop) { return kernel[hop.op].kind == OpKind::Scatter; });
 }
 
+Repeats Store::repeats(const Kernel& kernel) const {
+  Repeats found = Repeats::Never;
+  for (const Hop& hop : path) found = std::max(found, kernel[hop.op].attributes->repeats);
+  return found;
+}
+
 Expr Launch::groups() const {
   Expr total = stage.loop ? 1 : 0;
   for (const Domain& domain : stage.domains) total = total + domain.launchedGroups(threads);

@@ -57,6 +57,8 @@ struct Store {
   /// The element at a position in that sequence.
   Index indexAt(const Kernel& kernel, const Expr& position) const;
   bool scatters(const Kernel& kernel) const;
+  /// What it does where two of its elements have one address.
+  Repeats repeats(const Kernel& kernel) const;
 };
 
 /// A value that a tile loads with its threads transposed, and exchanges through shared memory.

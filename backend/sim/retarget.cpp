@@ -8,6 +8,7 @@
 #include <llvm/IR/MemoryModelRelaxationAnnotations.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/ReplaceConstant.h>
+#include <llvm/Transforms/Utils/LowerAtomic.h>
 
 #include "backend/gpu_module.h"
 #include "backend/sim/host_floats.h"
@@ -91,6 +92,14 @@ class Retargeter : public InstVisitor<Retargeter> {
     if (store.isAtomic()) throw notModelled(store, "an atomic store");
     redirect(store, StoreInst::getPointerOperandIndex(), store.getValueOperand()->getType(),
              Access::Write);
+  }
+
+  /// Threads take turns, so this is a write that only a scattered buffer lets them share.
+  void visitAtomicRMWInst(AtomicRMWInst& update) {
+    if (update.getOperation() != AtomicRMWInst::Max || !update.use_empty())
+      throw notModelled(update, "this atomic update");
+    redirect(update, AtomicRMWInst::getPointerOperandIndex(), update.getType(), Access::Write);
+    lowerAtomicRMWInst(&update);
   }
 
   void visitFenceInst(FenceInst& fence) {

@@ -14,6 +14,7 @@ from support.arrays import NUMPY_TYPES, assert_same_bits, from_codes, run
 STRIDE = int(os.environ.get("STC_MATH_STRIDE", 65521))
 EXACT = {
     "sqrt(x)": lambda x, y: np.sqrt(x),
+    "reciprocal(x)": lambda x, y: 1 / x,
     "rsqrt(x)": lambda x, y: 1 / np.sqrt(x),
     "x / y": np.divide,
     "exp(x)": lambda x, y: np.exp(x),
@@ -27,7 +28,7 @@ EXACT = {
     "sigmoid(x)": lambda x, y: 1 / (1 + np.exp(-x)),
     "pow(x, y)": np.power,
 }
-ULPS = {"sqrt(x)": 0.5, "x / y": 0.5, "pow(x, y)": 8}
+ULPS = {"sqrt(x)": 0.5, "reciprocal(x)": 0.5, "x / y": 0.5, "pow(x, y)": 8}
 MAY_ERR_ABSOLUTELY = {"tanh(x)", "erf(x)", "log(x)", "log2(x)", "sin(x)", "cos(x)"}
 F32 = np.finfo(np.float32)
 

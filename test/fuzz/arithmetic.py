@@ -11,6 +11,7 @@ from fuzz.program import ONE, Dim, Line, Value, listed, weight
 NUMBERS = FLOATS + INTEGERS
 MATH = [
     "sqrt",
+    "reciprocal",
     "rsqrt",
     "exp",
     "exp2",

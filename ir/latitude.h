@@ -1,0 +1,23 @@
+// Where `promote` leaves a result open and where it does not. The compiler and `stc check` both ask
+// here, so that they cannot disagree.
+#pragma once
+
+#include "ir/module.h"
+
+namespace stc {
+
+/// By value: whether it is a quotient or a square root that must be correctly rounded, because its
+/// last bit can decide a whole number or a code, or because a whole row shares it.
+std::vector<bool> correctlyRounded(const Kernel& kernel);
+
+/// Whether an `input` op reads a buffer that the kernel may overwrite.
+bool readsInOut(const Kernel& kernel, const Op& input);
+
+/// Comparing every two of this many indices takes less time than a launch.
+constexpr int kMostComparedIndices = 1024;
+
+/// By value: whether it is a scatter that may give a repeated index any of its values, and not the
+/// last. Finding the last would cost an update in place two more launches and a workspace.
+std::vector<bool> racingScatters(const Kernel& kernel, Numerics numerics);
+
+}  // namespace stc
