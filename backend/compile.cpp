@@ -25,13 +25,13 @@ struct ScheduledVariant {
 };
 
 std::vector<ScheduledVariant> scheduleVariants(const Kernel& kernel, Numerics numerics,
-                                               const Target& target) {
+                                               const Target& target, const Choices& choices) {
   std::vector<ScheduledVariant> scheduled;
   std::vector<Variant> variants = variantsOf(kernel);
   matrix::addVariantsByRows(variants);
   for (Variant& variant : variants) {
     Schedule schedule = scheduleKernel(lowerForTarget(variant.kernel, numerics, target),
-                                       variant.strides, numerics, target);
+                                       variant.strides, numerics, target, choices);
     scheduled.push_back({std::move(variant), std::move(schedule)});
   }
   return scheduled;
@@ -61,6 +61,7 @@ void addLaunch(Compiled& compiled, EmittedLaunch emitted, const Variant& variant
   Manifest::Kernel& described = compiled.manifest.kernels.back();
   std::vector<Expr*> expressions = {&emitted.fitsGrid.lhs, &emitted.report.workgroups,
                                     &emitted.report.bytesRead, &emitted.report.bytesWritten};
+  for (Expr& groups : emitted.report.domains) expressions.push_back(&groups);
   for (Expr& extent : emitted.launch.grid) expressions.push_back(&extent);
   for (Manifest::Argument& argument : emitted.launch.arguments)
     expressions.push_back(&argument.value);
@@ -80,11 +81,13 @@ void addLaunch(Compiled& compiled, EmittedLaunch emitted, const Variant& variant
   compiled.launches.push_back(std::move(emitted.report));
 }
 
-void addKernel(GpuModule& gpu, Kernel kernel, Numerics numerics, const Target& target) {
+void addKernel(GpuModule& gpu, Kernel kernel, Numerics numerics, const Target& target,
+               const Choices& choices) {
   requireWholeBytes(kernel);
   Manifest::Kernel& described =
       gpu.description.manifest.kernels.emplace_back(describeInterface(kernel));
-  const std::vector<ScheduledVariant> variants = scheduleVariants(kernel, numerics, target);
+  const std::vector<ScheduledVariant> variants =
+      scheduleVariants(kernel, numerics, target, choices);
   size_t launches = 0;
   for (const auto& [variant, schedule] : variants) launches += schedule.launches.size();
   const std::vector<std::string> symbols = symbolsFor(kernel.name, launches);
@@ -108,11 +111,12 @@ void addKernel(GpuModule& gpu, Kernel kernel, Numerics numerics, const Target& t
       gpu.description.narrowOps.emplace(op.location, op.kind);
 }
 
-std::string printSchedules(const Module& module, const Target& target) {
+std::string printSchedules(const Module& module, const Target& target, const Choices& choices) {
   std::string text;
   for (Kernel kernel : module.kernels) {
     requireWholeBytes(kernel);
-    for (const auto& [variant, schedule] : scheduleVariants(kernel, module.numerics, target))
+    for (const auto& [variant, schedule] :
+         scheduleVariants(kernel, module.numerics, target, choices))
       text += "kernel " + kernel.name + (variant.when ? " when " + variant.when->str() : "") +
               "\n" + printSchedule(schedule);
   }
@@ -121,19 +125,21 @@ std::string printSchedules(const Module& module, const Target& target) {
 
 }  // namespace
 
-GpuModule buildGpuModule(const Module& module, const Target& target) {
+GpuModule buildGpuModule(const Module& module, const Target& target, const Choices& choices) {
   ensure(module.projected, "the backend gets projected IR");
   GpuModule gpu{std::make_unique<llvm::LLVMContext>()};
   gpu.module = createModule(*gpu.context, target);
   gpu.description.manifest = {std::string(target.name), module.numerics};
-  for (const Kernel& kernel : module.kernels) addKernel(gpu, kernel, module.numerics, target);
+  for (const Kernel& kernel : module.kernels)
+    addKernel(gpu, kernel, module.numerics, target, choices);
   tidy(*gpu.module);
   return gpu;
 }
 
-Compiled compileModule(const Module& module, const Target& target, CodeKind kind) {
-  if (kind == CodeKind::Schedule) return {printSchedules(module, target)};
-  GpuModule gpu = buildGpuModule(module, target);
+Compiled compileModule(const Module& module, const Target& target, CodeKind kind,
+                       const Choices& choices) {
+  if (kind == CodeKind::Schedule) return {printSchedules(module, target, choices)};
+  GpuModule gpu = buildGpuModule(module, target, choices);
   stampSymbols(gpu);
   Compiled& compiled = gpu.description;
   if (kind == CodeKind::Llvm) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "backend/choices.h"
 #include "backend/manifest.h"
 #include "backend/target.h"
 #include "ir/module.h"
@@ -29,6 +30,8 @@ struct LaunchReport {
   std::optional<int> registers, scratchBytes;
   /// How it does each `@`.
   std::vector<std::string> products;
+  /// The workgroups of each of its domains, which are separate code. At given sizes some have none.
+  std::vector<Expr> domains;
 };
 
 struct Compiled {
@@ -40,6 +43,7 @@ struct Compiled {
   std::set<std::pair<Location, OpKind>> narrowOps;
 };
 
-Compiled compileModule(const Module& module, const Target& target, CodeKind kind);
+Compiled compileModule(const Module& module, const Target& target, CodeKind kind,
+                       const Choices& choices = {});
 
 }  // namespace stc

@@ -24,6 +24,6 @@ struct GpuModule {
   Compiled description;
 };
 
-GpuModule buildGpuModule(const Module& module, const Target& target);
+GpuModule buildGpuModule(const Module& module, const Target& target, const Choices& choices = {});
 
 }  // namespace stc

@@ -73,6 +73,7 @@ class LaunchEmitter {
     int tiles = 0;
     forEachDomain(launch_.stage, [&](const Domain& domain) {
       tiles = std::max(tiles, tileBytes(schedule_, domain));
+      result.report.domains.push_back(domain.launchedGroups(launch_.threads));
       if (domain.product) result.report.products.push_back(domain.product->str());
     });
     if (tiles) allocateTiles(tiles, result.launch);

@@ -122,6 +122,7 @@ struct Launch {
 struct Schedule {
   /// After `lowerForTarget`.
   Kernel kernel;
+  Choices choices;
   std::vector<Buffer> buffers;
   /// Inputs, tensor constants, and the values that launches pass to each other.
   std::map<ValueId, size_t> inMemory;
@@ -131,7 +132,7 @@ struct Schedule {
 
 /// `strides` gives each stride's size, by name.
 Schedule scheduleKernel(Kernel kernel, const std::map<std::string, Expr>& strides,
-                        Numerics numerics, const Target& target);
+                        Numerics numerics, const Target& target, const Choices& choices);
 
 std::string printSchedule(const Schedule& schedule);
 

@@ -160,8 +160,8 @@ bool repeatsTooMuch(const std::vector<Launch>& launches) {
 }  // namespace
 
 Schedule scheduleKernel(Kernel kernel, const std::map<std::string, Expr>& strides,
-                        Numerics numerics, const Target& target) {
-  Schedule schedule{std::move(kernel)};
+                        Numerics numerics, const Target& target, const Choices& choices) {
+  Schedule schedule{std::move(kernel), choices};
   const LoopNest loops(schedule.kernel);
   TaskPlanner planner(schedule, loops, strides);
   Sequencer sequencer(schedule, loops, numerics, target);

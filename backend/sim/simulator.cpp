@@ -64,8 +64,11 @@ std::unique_ptr<Device> openSimulator(GpuModule code, const Target& target) {
   return std::make_unique<Simulator>(std::move(code), target);
 }
 
-std::unique_ptr<Device> openSimulator(const Module& module, const Target& target) {
-  return openSimulator(buildGpuModule(module, target), target);
+std::unique_ptr<Device> openSimulator(const Module& module, const Target& target,
+                                      const Choices& choices, std::vector<LaunchReport>& launches) {
+  GpuModule code = buildGpuModule(module, target, choices);
+  launches = code.description.launches;
+  return openSimulator(std::move(code), target);
 }
 
 }  // namespace stc
