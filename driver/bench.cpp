@@ -100,8 +100,8 @@ int benchCommand(const SourceFile& source, const Options& given) {
   keepKernels(module, options.kernel);
   const Inputs inputs(options.inputs, module.kernels, source);
 
-  Compiled compiled =
-      compileModule(lowerModule(module, options), targetOf(module, options), CodeKind::Object);
+  Compiled compiled = compileModule(lowerModule(module, options), targetOf(module, options),
+                                    CodeKind::Object, options.choices);
   report(compiled.warnings, source);
   driverFor(compiled.manifest).activate();
   const LoadedCode code(std::move(compiled.manifest), std::move(compiled.code));

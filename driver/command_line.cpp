@@ -8,6 +8,7 @@
 #include <CLI/Formatter.hpp>
 #include <fmt/core.h>
 
+#include "driver/choose.h"
 #include "driver/commands.h"
 #include "driver/files.h"
 #include "ir/wording.h"
@@ -119,6 +120,11 @@ void addOptionsOf(const Command& command, CLI::App& app, Options& options) {
     app.add_option("--prefix", options.prefix, "Of a header's functions; stc by default")
         ->type_name("NAME");
   }
+  if (command.groups & (kCompiles | kExecutes))
+    addRepeated(
+        app, "--choose", "NAME=VALUE",
+        [&](const std::string& text) { choose(options.choices, text); },
+        "Override one of the choices that --explain lists");
   if (command.groups & kOptimizes)
     app.add_option_function<std::string>(
            "--passes", [&](const std::string& text) { options.passes = parsePipeline(text); },

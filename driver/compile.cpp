@@ -74,7 +74,7 @@ Compiled emit(const Module& lowered, const Target* target, const Options& option
   if (options.emit == EmitKind::Interface) return {interfaceOf(lowered)};
   if (options.emit == EmitKind::Ir) return {printModule(lowered)};
   const Progress progress("compiling");
-  Compiled compiled = compileModule(lowered, *target, *emissionOf(options).code);
+  Compiled compiled = compileModule(lowered, *target, *emissionOf(options).code, options.choices);
   if (options.emit == EmitKind::Header)
     compiled.code = headerFor(compiled.manifest, compiled.code, options.prefix);
   return compiled;
@@ -109,9 +109,10 @@ int compileCommand(const SourceFile& source, const Options& options) {
   if (options.explain) {
     // Only an object says how many registers a launch takes.
     const bool isObject = emissionOf(options).code == CodeKind::Object;
-    explanation = explain(written, ownCasts, lowered,
-                          isObject ? compiled : compileModule(lowered, *target, CodeKind::Object),
-                          *target, originOf(source));
+    explanation = explain(
+        written, ownCasts, lowered,
+        isObject ? compiled : compileModule(lowered, *target, CodeKind::Object, options.choices),
+        *target, options.choices, originOf(source));
     if (path == "-")
       std::fputs(explanation.c_str(), stderr);
     else

@@ -8,6 +8,7 @@
 #include <fmt/ranges.h>
 
 #include "backend/stamp.h"
+#include "driver/choose.h"
 #include "passes/roundings.h"
 
 namespace stc {
@@ -170,7 +171,8 @@ Casts castsOf(const Module& module) {
 }
 
 std::string explain(const Module& written, const Casts& ownCasts, const Module& lowered,
-                    const Compiled& compiled, const Target& target, const SourceFile& origin) {
+                    const Compiled& compiled, const Target& target, const Choices& choices,
+                    const SourceFile& origin) {
   const Lines lines(origin.text);
   Casts truncations = castsOf(written);
   for (const auto& cast : ownCasts) truncations.erase(cast);
@@ -188,8 +190,13 @@ std::string explain(const Module& written, const Casts& ownCasts, const Module& 
                 : explainRoundings(conversionsOf(kernel, lowered.kernels[i], written.numerics,
                                                  compiled.narrowOps),
                                    truncations, target, lines);
-    for (const Manifest::Launch& launch : compiled.manifest.kernels.at(i).launches)
+    bool hasProduct = false;
+    for (const Manifest::Launch& launch : compiled.manifest.kernels.at(i).launches) {
       text += explainLaunch(launch, *reports.at(launch.symbol));
+      hasProduct |= !reports.at(launch.symbol)->products.empty();
+    }
+    // Only products have choices.
+    if (hasProduct) text += "\n  choices\n" + listChoices(choices, "    ");
   }
   return text;
 }

@@ -14,6 +14,7 @@ Casts castsOf(const Module& module);
 /// `written` is the module before the pipeline, and `origin` the file that its locations refer to.
 /// Those of its casts that are not among `ownCasts` are from `--truncate-float`.
 std::string explain(const Module& written, const Casts& ownCasts, const Module& lowered,
-                    const Compiled& compiled, const Target& target, const SourceFile& origin);
+                    const Compiled& compiled, const Target& target, const Choices& choices,
+                    const SourceFile& origin);
 
 }  // namespace stc

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "backend/choices.h"
 #include "backend/target.h"
 #include "passes/pipeline.h"
 
@@ -31,6 +32,7 @@ struct Options {
   std::map<std::string, std::string, std::less<>> defines;
   /// Of `--truncate-float`.
   std::optional<Pass> truncation;
+  Choices choices;
 
   bool printAfterAll = false;
   std::string printAfter, printBefore;

@@ -1,0 +1,50 @@
+#include "driver/choose.h"
+
+#include <algorithm>
+
+#include <fmt/ranges.h>
+
+#include "driver/options.h"
+#include "ir/wording.h"
+
+namespace stc {
+namespace {
+
+using Names = std::vector<std::string_view>;
+
+/// Calls `visit(name, member, names of its values in order)` for each choice.
+template <typename AnyChoices, typename Visit>
+void forEachChoice(AnyChoices& choices, Visit visit) {
+  visit("subnormals", choices.subnormals, Names{"keep", "flush"});
+}
+
+}  // namespace
+
+void choose(Choices& choices, std::string_view text) {
+  const size_t equals = text.find('=');
+  if (equals == std::string_view::npos || equals == 0 || equals + 1 == text.size())
+    throw UsageError(fmt::format("--choose needs NAME=VALUE, not '{}'", text));
+  const std::string_view wanted = text.substr(0, equals), value = text.substr(equals + 1);
+  Names names;
+  forEachChoice(choices, [&]<typename Enum>(std::string_view name, Enum& member, Names values) {
+    names.push_back(name);
+    if (name != wanted) return;
+    const auto found = std::ranges::find(values, value);
+    if (found == values.end())
+      throw UsageError(unknownName(value, fmt::format("--choose {}", name), values));
+    member = static_cast<Enum>(found - values.begin());
+  });
+  if (!std::ranges::count(names, wanted)) throw UsageError(unknownName(wanted, "--choose", names));
+}
+
+std::string listChoices(const Choices& choices, std::string_view indent) {
+  std::string text;
+  forEachChoice(choices, [&](std::string_view name, auto member, Names values) {
+    const std::string_view value = values[static_cast<size_t>(member)];
+    std::erase(values, value);
+    text += fmt::format("{}{:15}{} (or {})\n", indent, name, value, fmt::join(values, ", "));
+  });
+  return text;
+}
+
+}  // namespace stc
