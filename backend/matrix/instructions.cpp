@@ -140,11 +140,14 @@ std::array<int, 2> Instruction::placeOf(int sum) const {
   return {sum / run % lines * apart, sum / run / lines * groups() * run + sum % run};
 }
 
-Instruction chooseInstruction(const Target& target, std::array<Element, 2> formats,
-                              bool isStreamed) {
+Instruction chooseInstruction(const Target& target, const Choices& choices,
+                              std::array<Element, 2> formats, bool isStreamed) {
+  const bool avoidsF16 =
+      target.has(kMatrixFlush) && choices.subnormals == Choices::Subnormals::Keep;
   const auto find = [&](Element left, Element right) -> std::optional<Instruction> {
     for (const InstructionInfo& info : kInstructions) {
       if (info.feature && !target.has(*info.feature)) continue;
+      if (avoidsF16 && info.inputs == F16) continue;
       if (isStreamed && (info.family == Warpgroup || info.rows > 16)) continue;
       const auto a = takenAs(info.inputs, left, target), b = takenAs(info.inputs, right, target);
       if (a && b) return Instruction{info, {*a, *b}, target.waveSize};

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 
+#include "backend/choices.h"
 #include "backend/target.h"
 #include "ir/expr.h"
 
@@ -93,7 +94,7 @@ struct Instruction : InstructionInfo {
 
 /// The fastest instruction whose formats hold every value of these. Block types count as held by
 /// bf16. A streamed product has at most 16 rows, and no operands in shared memory.
-Instruction chooseInstruction(const Target& target, std::array<Element, 2> formats,
-                              bool isStreamed);
+Instruction chooseInstruction(const Target& target, const Choices& choices,
+                              std::array<Element, 2> formats, bool isStreamed);
 
 }  // namespace stc::matrix

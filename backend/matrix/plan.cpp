@@ -45,8 +45,9 @@ class Planner {
     const bool isStreamed = request_.sharesWorkgroup ||
                             hasAtMost(kernel_, plan_.extent(kLeft), kMostStreamedRows) ||
                             provablyAtMost(plan_.extent(kRight), kMostStreamedRows);
-    plan_.instruction = chooseInstruction(
-        target_, {plan_.factors[kLeft].format, plan_.factors[kRight].format}, isStreamed);
+    plan_.instruction =
+        chooseInstruction(target_, schedule_.choices,
+                          {plan_.factors[kLeft].format, plan_.factors[kRight].format}, isStreamed);
     if (isStreamed)
       stream();
     else
