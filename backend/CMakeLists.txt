@@ -6,3 +6,6 @@ stc_position_independent(stc_runtime)
 
 stc_library(backend stc_runtime EXCEPT "^(runtime/|(dispatch|manifest|target)\\.cpp)")
 target_link_libraries(stc_backend PRIVATE stc_llvm)
+# GCC vectorizes a selection or `trunc` only if it need not keep their exception flags.
+set_source_files_properties(sim/matrix_unit.cpp PROPERTIES
+  COMPILE_OPTIONS "-fopenmp-simd;-Wno-pass-failed;-fno-trapping-math")
