@@ -56,38 +56,57 @@ int gfx12Depth(const Shape& shape, int lane, int element, int bits) {
 
 int gfx12Row(const Shape&, int lane, int element) { return 8 * (lane / 16) + element; }
 
+Accumulation accumulationOf(const Target& target, Element format) {
+  if (target.has(kWmmaRdna3))
+    return {.isOnesComplement = true, .flushesSubnormals = format == BF16};
+  return {.flushesSubnormals = target.has(kMatrixFlush) && bitsOf(format) == 16};
+}
+
 MatrixUnit readOperands(const Call& call, const Shape& shape) {
   const Target& target = call.target();
-  const bool flushes = target.has(kMatrixFlush) && bitsOf(shape.formats[0]) == 16;
-  MatrixUnit unit(shape.side, shape.side, shape.depth, !isFloat(shape.formats[0]),
-                  {.flushesSubnormals = flushes});
+  const std::array formats = {meaningOn(target, shape.formats[0]),
+                              meaningOn(target, shape.formats[1])};
+  MatrixUnit unit(shape.side, shape.side, shape.depth, formats, accumulationOf(target, formats[0]));
   const int perLane = shape.isRepeated ? shape.depth : shape.depth * shape.side / target.waveSize;
-  for (const int which : {0, 1}) {
-    const Element format = meaningOn(target, shape.formats[which]);
-    const int bits = bitsOf(format), position = which ? shape.operands.b : shape.operands.a;
+  // In every layout, at least this many of a lane's elements are adjacent.
+  const int run = std::min(perLane, shape.depthOf == gfx12Depth ? 4 : 16);
+  for (const int side : {0, 1}) {
+    const int bits = bitsOf(formats[side]), position = side ? shape.operands.b : shape.operands.a;
     for (int lane = 0; lane < target.waveSize; ++lane) {
       const std::span<const uint8_t> bytes = call.inLane(lane).operandBytes(position);
-      if (shape.isRepeated &&
-          !std::ranges::equal(bytes, call.inLane(lane % 16).operandBytes(position)))
-        throw Fault("the halves of the wave give WMMA different operands");
-      for (int element = 0; element < perLane; ++element)
-        (unit.*(which ? &MatrixUnit::setB : &MatrixUnit::setA))(
-            lane % shape.side, shape.depthOf(shape, lane, element, bits), format,
-            fieldOf(bytes, element, bits));
+      if (shape.isRepeated && lane >= shape.side) {
+        if (!std::ranges::equal(bytes, call.inLane(lane - shape.side).operandBytes(position)))
+          throw Fault("the halves of the wave give WMMA different operands");
+        continue;
+      }
+      for (int element = 0; element < perLane; element += run)
+        unit.load(side, lane & (shape.side - 1), shape.depthOf(shape, lane, element, bits), bytes,
+                  element, run, bits);
     }
   }
   return unit;
 }
 
 /// One lane computes for its whole wave.
-void writeResults(const Call& call, const Shape& shape, const MatrixUnit& unit) {
-  for (int lane = 0; lane < call.target().waveSize; ++lane) {
-    const Call& own = call.inLane(lane);
-    for (int element = 0; element < own.resultCount<uint32_t>(); ++element)
-      own.setResult(unit.result(shape.rowOf(shape, lane, element), lane % shape.side,
-                                own.operand(shape.operands.c, element)),
-                    element);
-  }
+void writeResults(const Call& call, const Shape& shape, MatrixUnit unit) {
+  // In every layout, a row is the lane's first plus a distance that is the same for all lanes.
+  constexpr int kMostSums = 16;
+  std::array<int, kMostSums> distances{};
+  const int count = call.resultCount<uint32_t>();
+  for (int i = 0; i < count; ++i) distances.at(i) = shape.rowOf(shape, 0, i) * shape.side;
+  const auto eachLane = [&](auto visit) {
+    for (int lane = 0; lane < call.target().waveSize; ++lane)
+      visit(call.inLane(lane), &unit.sum(shape.rowOf(shape, lane, 0), lane & (shape.side - 1)));
+  };
+  eachLane([&](const Call& own, uint32_t* first) {
+    const uint8_t* c = own.operandBytes(shape.operands.c).data();
+    for (int i = 0; i < count; ++i) std::memcpy(first + distances[i], c + 4 * i, 4);
+  });
+  unit.multiply();
+  eachLane([&](const Call& own, const uint32_t* first) {
+    uint8_t* d = own.resultBytes().data();
+    for (int i = 0; i < count; ++i) std::memcpy(d + 4 * i, first + distances[i], 4);
+  });
 }
 
 void multiply(const Call& call, const Shape& shape) {
@@ -115,12 +134,10 @@ void scaledMfma(Call& call) {
     const Call& own = call.inLane(lane);
     const double a = decode(F8E8M0FNU, own.operand<uint8_t>(6, own.operand(5))),
                  b = decode(F8E8M0FNU, own.operand<uint8_t>(8, own.operand(7)));
-    for (int k = lane / 16 * 32; k < lane / 16 * 32 + 32; ++k) {
-      unit.a(lane % 16, k) *= a;
-      unit.b(lane % 16, k) *= b;
-    }
+    unit.scale(0, lane % 16, lane / 16 * 32, 32, a);
+    unit.scale(1, lane % 16, lane / 16 * 32, 32, b);
   }
-  writeResults(call, shape, unit);
+  writeResults(call, shape, std::move(unit));
 }
 
 void wmma(const Call& call, int depth, std::array<Element, 2> formats, Operands operands) {

@@ -30,27 +30,23 @@ const Variant& variantOf(const Call& call);
 /// Ada's mma and Hopper's wgmma keep 13 bits of a sum of 8-bit floats. Other sums keep 24 or more.
 MatrixUnit unitFor(const Variant& variant, int rows) {
   const bool isShort = variant.bits == 8 && variant.blocks == 0;
-  return {rows, variant.columns, variant.depth, variant.formats[0] == I8,
+  return {rows, variant.columns, variant.depth, variant.formats,
           Accumulation{.fractionBits = isShort ? 13 : 24}};
 }
 
-/// In a byte, a 4-bit code lies in bits 2 to 5 and a 6-bit one in bits 0 to 5.
-uint32_t codeIn(uint32_t field, int bits, Element format) {
-  const int padding = bits - bitsOf(format);
-  const uint32_t code = (padding == 4 ? field >> 2 : field) & formatOf(format).codeMask();
-  if (code << (padding == 4 ? 2 : 0) != field) throw Fault("the padding of an element is not zero");
-  return code;
-}
-
 /// Four lanes share a row and the one 8 below it. Each has two adjacent columns of every 8.
-void writeResults(const Call& call, const MatrixUnit& unit, std::optional<int> firstOfC) {
-  for (int lane = 0; lane < kLanes; ++lane) {
-    const Call& own = call.inLane(lane);
-    for (int i = 0; i < own.resultCount<uint32_t>(); ++i)
-      own.setResult(unit.result(lane / 4 + i / 2 % 2 * 8, i / 4 * 8 + lane % 4 * 2 + i % 2,
-                                firstOfC ? own.operand(*firstOfC + i) : 0),
-                    i);
-  }
+void writeResults(const Call& call, MatrixUnit& unit, std::optional<int> firstOfC) {
+  const auto eachSum = [&, count = call.resultCount<uint32_t>()](auto visit) {
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const Call& own = call.inLane(lane);
+      for (int i = 0; i < count; ++i)
+        visit(own, i, unit.sum(lane / 4 + i / 2 % 2 * 8, i / 4 * 8 + lane % 4 * 2 + i % 2));
+    }
+  };
+  if (firstOfC)
+    eachSum([&](const Call& own, int i, uint32_t& sum) { sum = own.operand(*firstOfC + i); });
+  unit.multiply();
+  eachSum([](const Call& own, int i, uint32_t sum) { own.setResult(sum, i); });
 }
 
 /// (scales, byte, thread) for A, then for B. Of each four lanes, the first two have the scales of
@@ -68,10 +64,8 @@ void applyScales(const Call& call, const Variant& variant, int first, MatrixUnit
     for (int line = 0; line < 16; ++line) {
       const double a = scaleIn(line % 8 * 4 + line / 8, first),
                    b = scaleIn(line % 8 * 4, first + 3);
-      for (int k = block * length; k < (block + 1) * length; ++k) {
-        unit.a(line, k) *= a;
-        if (line < 8) unit.b(line, k) *= b;
-      }
+      unit.scale(0, line, block * length, length, a);
+      if (line < 8) unit.scale(1, line, block * length, length, b);
     }
   }
 }
@@ -85,18 +79,12 @@ void mma(Call& call) {
   const int perWord = 32 / variant.bits, halves = variant.rows / 8;
   const int wordsOfB = variant.depth / perWord / 4, wordsOfA = halves * wordsOfB;
   for (int lane = 0; lane < kLanes; ++lane) {
+    const Call& own = call.inLane(lane);
     for (int word = 0; word < wordsOfA + wordsOfB; ++word) {
       const bool isA = word < wordsOfA;
-      const Element format = variant.formats[!isA];
       const int k = ((isA ? word / halves : word - wordsOfA) * 4 + lane % 4) * perWord;
-      for (int i = 0; i < perWord; ++i) {
-        const uint32_t code = codeIn(fieldOf(call.inLane(lane).operandBytes(word), i, variant.bits),
-                                     variant.bits, format);
-        if (isA)
-          unit.setA(lane / 4 + word % halves * 8, k + i, format, code);
-        else
-          unit.setB(lane / 4, k + i, format, code);
-      }
+      unit.load(!isA, lane / 4 + (isA ? word % halves * 8 : 0), k, own.operandBytes(word), 0,
+                perWord, variant.bits);
     }
   }
   if (variant.blocks) applyScales(call, variant, wordsOfA + wordsOfB + 4, unit);
@@ -177,9 +165,7 @@ void warpgroupMma(Call& call) {
         const uint8_t* bytes =
             call.memory().access(thread, addresses.back(), kRowBytes, kRowBytes, Access::Read);
         call.memory().asyncProxy().beginRead(thread, addresses.back(), kRowBytes);
-        for (int i = 0; i < perRow; ++i)
-          (unit.*(side ? &MatrixUnit::setB : &MatrixUnit::setA))(
-              line, k + i, variant.formats[side], fieldOf({bytes, kRowBytes}, i, variant.bits));
+        unit.load(side, line, k, {bytes, kRowBytes}, 0, perRow, variant.bits);
       }
     }
   }

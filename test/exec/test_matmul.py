@@ -6,7 +6,7 @@ from dataclasses import astuple
 import numpy as np
 import pytest
 from bench.machine_code import CUDA_TOOLS
-from support.arrays import NUMPY_TYPES, run
+from support.arrays import NUMPY_TYPES, check, run
 from support.command import MODES, ROOT, compiled, emitted, stc, targets, tool
 from support.formats import BLOCKS
 
@@ -16,13 +16,13 @@ EXAMPLES = ["gemm_bf16", "gemm_fp8", "gemm_mxfp4", "decode_mxfp4", "gated_mlp"]
 FAMILIES = ["gfx942", "gfx1100", "sm_80", "sm_90a"]
 
 
-def inputs_for(source, sizes):
+def inputs_for(source, sizes, lowest=-3):
     """Random tensors for the kernel's parameters, and their values by name."""
     random = np.random.default_rng(0)
     inputs, values = {}, {}
     for name, kind, dimensions in re.findall(r"(\w+): (\w+)\[(.*?)\]", source.split("->")[0]):
         shape = [int(sizes.get(size, size)) for size in dimensions.split(", ")]
-        values[name] = random.integers(-3, 4, shape).astype(np.float64)
+        values[name] = random.integers(lowest, 4, shape).astype(np.float64)
         if kind not in BLOCKS:
             inputs[name] = values[name].astype(NUMPY_TYPES[kind])
             continue
@@ -36,7 +36,8 @@ def inputs_for(source, sizes):
 
 def assert_gives(source, expected, target, *, numerics="promote", fixed=True, **sizes):
     """`expected` takes the parameters' values. Sizes that are not `fixed` come at run time."""
-    inputs, values = inputs_for(source, sizes)
+    # gfx1100 adds exactly only where no term is negative.
+    inputs, values = inputs_for(source, sizes, 0 if target == "gfx1100" else -3)
     flags = [f"-D{name}={size}" for name, size in sizes.items() if fixed]
     results = run(source, inputs, *flags, on=f"sim:{target}", numerics=numerics)
     wanted = expected(**values)
@@ -66,11 +67,11 @@ def schedule(source, target, **sizes):
 # comes the instruction of a streamed product, if that is another.
 PAIRS = """
 gfx90a   bf16        bf16        16x16x16bf16.1k
-gfx90a   f16         f16         16x16x16f16
+gfx90a   f16         f16         16x16x4f32
 gfx90a   i8          i8          16x16x16i8
 gfx90a   f32         bf16        16x16x4f32
 gfx90a   f8e5m2      f16         16x16x4f32
-gfx90a   f8e4m3fn    f16         16x16x16f16
+gfx90a   f8e4m3fn    f16         16x16x4f32
 gfx90a   f8e4m3fn    f8e5m2      16x16x16bf16.1k
 gfx942   f8e4m3fnuz  f8e5m2fnuz  32x32x16.bf8.fp8|16x16x32.bf8.fp8
 gfx942   f8e4m3fn    f8e4m3fnuz  16x16x16bf16.1k
@@ -401,18 +402,82 @@ def test_f32_keeps_all_its_bits(target):
     assert np.array_equal(run(linear("f32", "f32"), inputs, *sizes, on=f"sim:{target}")["c"], a)
 
 
-@pytest.mark.parametrize(("target", "result"), [("gfx90a", 0), ("gfx942", 16 * 2**-20)])
-def test_only_gfx90a_flushes_subnormal_operands(target, result):
-    inputs = {"a": np.full((16, 16), 2**-20, np.float16), "b": np.ones((16, 16), np.float16)}
-    source, sizes = linear("f16", "f16"), ["-DM=16", "-DN=16", "-DK=16"]
-    assert (run(source, inputs, *sizes, on=f"sim:{target}")["c"] == result).all()
-    stc("check", "-", "--device=sim", f"--target={target}", *sizes, source=source)
+FLUSH = "--choose=subnormals=flush"
 
 
-def test_a_chip_that_flushes_f16_keeps_a_small_f8e5m2():
+def sums_of(kind, a, b, target, *flags, rows=16):
+    """Each row of the left side is `a`, and each column of the right is `b`."""
+    inputs = {"a": np.tile(a, (rows, 1)), "b": np.tile(b, (32, 1))}
+    inputs = {name: x.astype(NUMPY_TYPES[kind]) for name, x in inputs.items()}
+    flags = [f"-DM={rows}", "-DN=32", f"-DK={len(a)}", *flags]
+    check(linear(kind, kind), inputs, *flags, on=f"sim:{target}")
+    return set(run(linear(kind, kind), inputs, *flags, on=f"sim:{target}")["c"].flat)
+
+
+@pytest.mark.parametrize("target", targets())
+@pytest.mark.parametrize("rows", [16, 17])
+def test_subnormal_f16_operands_are_kept(target, rows):
+    assert sums_of("f16", [2**-20] * 32, [1024] * 32, target, rows=rows) == {2**-5}
+
+
+@pytest.mark.parametrize(("target", "result"), [("gfx90a", 0), ("gfx942", 2**-5)])
+def test_only_gfx90a_flushes_when_it_may(target, result):
+    assert sums_of("f16", [2**-20] * 32, [1024] * 32, target, FLUSH) == {result}
+
+
+@pytest.mark.parametrize("left", ["f16", "f8e4m3fn"])
+@pytest.mark.parametrize("rows", [11, 67])
+def test_flushing_takes_the_f16_instruction(left, rows):
+    source, flags = linear(left, "f16"), [FLUSH, f"-DM={rows}", "-DN=40", "-DK=96"]
+    assert "16x16x16f16" in emitted(source, "gfx90a", *flags, kind="asm")
+    stc("check", "-", "--device=sim", "--target=gfx90a", *flags, source=source)
+
+
+def test_explain_lists_the_choices():
+    flags, source = ["-", "--target=gfx90a", "--explain", "-o", "/dev/null"], linear("f16", "f16")
+    flags += ["-DM=16", "-DN=16", "-DK=16"]
+    assert "subnormals     keep (or flush)\n" in stc(*flags, source=source).stdout
+    assert "subnormals     flush (or keep)\n" in stc(*flags, FLUSH, source=source).stdout
+
+
+@pytest.mark.parametrize(
+    ("choice", "message"),
+    [
+        ("subnormals", "--choose needs NAME=VALUE, not 'subnormals'"),
+        ("subnormal=flush", "unknown --choose 'subnormal'; did you mean 'subnormals'?"),
+        ("subnormals=zero", "unknown --choose subnormals 'zero'\nchoices: keep flush"),
+    ],
+)
+def test_a_wrong_choice_is_named(choice, message):
+    assert message in stc("-", "--target=gfx90a", "--choose", choice, source="", status=2).stderr
+
+
+@pytest.mark.parametrize(("target", "result"), [("gfx90a", 0), ("gfx1100", 0), ("gfx1201", 2**-25)])
+def test_two_chips_flush_subnormal_bf16_operands(target, result):
+    assert sums_of("bf16", [2**-130] * 32, [2.0**100] * 32, target) == {result}
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "result"),
+    [
+        # -1 is inverted, not negated, so it counts one unit of 2^-24 more. Then -0 counts one.
+        ([1, 1], [1, -1], -(2**-24)),
+        ([1, -0.0], [1, 1], 1 - 2**-24),
+        # The unit follows the operands' exponents, and a subnormal has that of 2^-14.
+        ([2**-24, -(2**-24)], [1, 1], -(2**-38)),
+        ([1, 3 * 2**-14], [1, 2**-11], 1),
+    ],
+)
+def test_gfx1100_errs_on_small_sums_and_check_allows_it(a, b, result):
+    """The terms come last, so that no step of zeros follows them."""
+    assert sums_of("f16", [0] * 30 + a, [0] * 30 + b, "gfx1100") == {result}
+
+
+@pytest.mark.parametrize("flags", [[], [FLUSH]])
+def test_gfx90a_keeps_a_small_f8e5m2(flags):
     source = "kernel k(a: f16[32, 32], b: f8e5m2[32, 32]) -> (y: f32[32, 32]) { return a @ b }"
     a, b = np.full((32, 32), 1024, np.float16), np.full((32, 32), 2**-15, NUMPY_TYPES["f8e5m2"])
-    assert (run(source, {"a": a, "b": b}, on="sim:gfx90a")["y"] == 1).all()
+    assert (run(source, {"a": a, "b": b}, *flags, on="sim:gfx90a")["y"] == 1).all()
 
 
 @pytest.mark.parametrize("target", targets())

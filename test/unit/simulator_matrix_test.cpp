@@ -1,6 +1,7 @@
 // Holds the matrix models to the lane layouts that the vendors publish, with no generated code:
 // each test deals matrices out to the lanes by the vendor's formulas, and runs one instruction.
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <map>
 #include <random>
@@ -8,6 +9,7 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
+#include "backend/sim/matrix_unit.h"
 #include "ir/codec.h"
 #include "test/unit/simulated.h"
 
@@ -95,6 +97,8 @@ struct Product {
   Layout a, b, c;
   /// What multiplies the term at `k` of an element of D.
   std::function<double(Place, int k)> scale = [](Place, int) { return 1; };
+  /// Whether a sum is only near its whole number, as on gfx1100.
+  bool isInexact = false;
 
   int sumsPerLane() const { return m * n / lanes; }
 
@@ -110,7 +114,7 @@ struct Product {
       double sum = valueAt(C, place);
       for (int at = 0; at < k; ++at)
         sum += valueAt(A, {place.row, at}) * valueAt(B, {at, place.column}) * scale(place, at);
-      wrong += decode(format, sums.at(i)) != sum;
+      wrong += !(std::abs(decode(format, sums.at(i)) - sum) <= (isInexact ? 0x1p-14 : 0));
     }
     return wrong;
   }
@@ -430,8 +434,10 @@ TEST_CASE("matrix models: WMMA") {
     return "wmma.f32.16x16x16." + types + "({}, {}, {})";
   };
   const std::string iu8 = "wmma.i32.16x16x16.iu8(i1 true, {}, i1 true, {}, {}, i1 false)";
-  CHECK(amd("gfx1100", wmma("f16"), rdna3, "<16 x half>", {F16, F16}) == 0);
-  CHECK(amd("gfx1100", wmma("bf16"), rdna3, "<16 x i16>", {BF16, BF16}) == 0);
+  AmdProduct inexact = rdna3;
+  inexact.isInexact = true;
+  CHECK(amd("gfx1100", wmma("f16"), inexact, "<16 x half>", {F16, F16}) == 0);
+  CHECK(amd("gfx1100", wmma("bf16"), inexact, "<16 x i16>", {BF16, BF16}) == 0);
   CHECK(amd("gfx1100", iu8, rdna3, "<4 x i32>", {I8, I8}) == 0);
   CHECK(amd("gfx1201", wmma("f16"), halves, "<8 x half>", {F16, F16}) == 0);
   CHECK(amd("gfx1201", wmma("bf16"), halves, "<8 x i16>", {BF16, BF16}) == 0);
@@ -442,6 +448,41 @@ TEST_CASE("matrix models: WMMA") {
       const std::string types = fmt::format("{}.{}", aName, bName);
       CHECK_MESSAGE(amd("gfx1201", wmma(types), bytes, "<2 x i32>", {a, b}) == 0, types);
     }
+  }
+}
+
+TEST_CASE("matrix models: gfx1100's sums, as AMD measured them on a Radeon Pro W7900") {
+  struct Step {
+    Element format;
+    std::array<double, 2> a, b;
+    double c, result;
+  };
+  // clang-format off
+  const std::vector<Step> steps = {
+    {F16,  {3, 8},        {8, 4},         -1, 55 + 0x1p-18},
+    {BF16, {-3, -8},      {8, 4},          1, -55 - 0x1p-18},
+    {F16,  {-1, 1},       {1, 1},          1, 1 - 0x1p-24},
+    {F16,  {1, 1},        {1, 1},         -2, 0x1p-23},
+    {F16,  {-8, 8},       {8, 8},          1, 1 - 0x1p-18},
+    {F16,  {1, 1},        {0, 1},          0, 1},
+    {F16,  {-1, 1},       {0, 1},          0, 1 - 0x1p-24},
+    {F16,  {0x1p-24, 0},  {0x1p-24, 1},    0, 0x1p-48},
+    {F16,  {0x1p-24, 0},  {-0x1p-24, 1},   0, -0x1.1p-48},
+    {BF16, {0x1p-133, 0}, {0x1p20, 1},     0, 0},
+    {BF16, {0x1p-126, 0x1p-126}, {0.5, 0.5}, 0, 0x1p-126},
+  };
+  // clang-format on
+  for (const Step& step : steps) {
+    sim::MatrixUnit unit(1, 8, 4, {step.format, step.format},
+                         {.isOnesComplement = true, .flushesSubnormals = step.format == BF16});
+    for (const int side : {0, 1}) {
+      Tensor pair = Tensor::zeros(step.format, {2});
+      for (const int i : {0, 1}) pair.setCode(i, encode(step.format, (side ? step.b : step.a)[i]));
+      unit.load(side, 0, 2, pair.bytes, 0, 2, 16);
+    }
+    unit.sum(0, 0) = encode(F32, step.c);
+    unit.multiply();
+    CHECK_MESSAGE(unit.sum(0, 0) == encode(F32, step.result), (&step - steps.data()));
   }
 }
 
