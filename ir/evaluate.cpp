@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "ir/block_casts.h"
+#include "ir/evaluate_matmul.h"
 #include "ir/evaluate_movement.h"
 #include "ir/evaluate_pointwise.h"
 #include "ir/evaluate_reduction.h"
@@ -185,29 +186,8 @@ class Evaluation {
     });
   }
 
-  /// The side that starts at `position`, which moves past it.
-  Matrices matMulSide(int side, size_t& position) const {
-    const bool projected = !attributes_.formats.empty();
-    const Element element = projected ? attributes_.formats[side] : operandType(position).element;
-    const Datum& datum = *operands_[position++];
-    Matrices result{datum.tensor.shape, {}};
-    if (isBlock(element)) {
-      const Format& format = formatOf(element);
-      const Tensor& scales = projected ? rounded(position++) : *datum.scales;
-      result.values =
-          dequantize(retyped(datum.tensor, format.blockElement), retyped(scales, format.blockScale),
-                     element, static_cast<int>(result.shape.size()) - 1 - side);
-    } else {
-      result.values.resize(datum.tensor.count());
-      for (size_t i = 0; i < result.values.size(); ++i)
-        result.values[i] = decode(element, datum.tensor.code(i));
-    }
-    return result;
-  }
-
   Tensor matMul() const {
-    size_t position = 0;
-    const Matrices a = matMulSide(0, position), b = matMulSide(1, position);
+    const auto [a, b] = matMulOperands(kernel_, op_, operands_);
     const Matrices product = multiplyMatrices(a, b);
     if (resultType().element == Element::F32)
       return encodeAll(product.values, Element::F32, product.shape);

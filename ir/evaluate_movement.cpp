@@ -1,5 +1,7 @@
 #include "ir/evaluate_movement.h"
 
+#include <algorithm>
+
 #include "ir/positions.h"
 
 namespace stc {
@@ -9,7 +11,21 @@ Tensor broadcast(const Tensor& source, const Extents& shape) {
   return readTensor(source, Positions::broadcasting(source.shape, shape), shape);
 }
 
+/// In squares that stay in the cache, since this is how the weights of a product are read.
+Tensor transposeMatrix(const Tensor& source) {
+  constexpr int64_t kSide = 16;
+  const int64_t rows = source.shape[0], columns = source.shape[1];
+  Tensor result = Tensor::zeros(source.element, {columns, rows});
+  for (int64_t left = 0; left < columns; left += kSide)
+    for (int64_t top = 0; top < rows; top += kSide)
+      for (int64_t j = left; j < std::min(left + kSide, columns); ++j)
+        for (int64_t i = top; i < std::min(top + kSide, rows); ++i)
+          result.setCode(j * rows + i, source.code(i * columns + j));
+  return result;
+}
+
 Tensor transpose(const Tensor& source, const std::vector<int>& axes) {
+  if (axes == std::vector{1, 0}) return transposeMatrix(source);
   Extents shape;
   for (const int axis : axes) shape.push_back(source.shape[axis]);
   return readTensor(source, Positions::withAxesLast(source.shape, axes), shape);

@@ -185,29 +185,4 @@ std::vector<Tensor> evaluateReduction(const Op& op, const Tensor& operand) {
   return Reducer<int64_t>(operand, axes).apply(op);
 }
 
-Matrices multiplyMatrices(const Matrices& a, const Matrices& b) {
-  const int64_t rows = a.shape.end()[-2], depth = a.shape.back(), columns = b.shape.back();
-  const Extents aBatch(a.shape.begin(), a.shape.end() - 2);
-  const Extents bBatch(b.shape.begin(), b.shape.end() - 2);
-  const Extents batch = broadcastExtents(aBatch, bBatch);
-  Positions aMatrices = Positions::broadcasting(aBatch, batch);
-  Positions bMatrices = Positions::broadcasting(bBatch, batch);
-
-  Matrices product{batch, {}};
-  product.shape.insert(product.shape.end(), {rows, columns});
-  product.values.resize(productOf(product.shape));
-  double* out = product.values.data();
-  for (int64_t remaining = productOf(batch); remaining > 0; --remaining) {
-    const double* left = a.values.data() + aMatrices.next() * rows * depth;
-    const double* right = b.values.data() + bMatrices.next() * depth * columns;
-    for (int64_t i = 0; i < rows; ++i, out += columns) {
-      for (int64_t k = 0; k < depth; ++k) {
-        const double factor = left[i * depth + k];
-        for (int64_t j = 0; j < columns; ++j) out[j] += factor * right[k * columns + j];
-      }
-    }
-  }
-  return product;
-}
-
 }  // namespace stc

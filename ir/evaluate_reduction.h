@@ -1,4 +1,4 @@
-// The ops that combine elements along axes: reductions, scans, `topk` and matrix products.
+// The ops that combine elements along axes: reductions, scans and `topk`.
 #pragma once
 
 #include <vector>
@@ -10,14 +10,5 @@ namespace stc {
 
 /// For an op of class Reduction, on f32, integers or bool.
 std::vector<Tensor> evaluateReduction(const Op& op, const Tensor& operand);
-
-/// A batch of row-major matrices.
-struct Matrices {
-  Extents shape;
-  std::vector<double> values;
-};
-
-/// Batched as in NumPy, and summed in f64.
-Matrices multiplyMatrices(const Matrices& a, const Matrices& b);
 
 }  // namespace stc
