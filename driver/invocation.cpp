@@ -14,7 +14,7 @@ using Buffer = Manifest::Buffer;
 /// Fills what no input fills. It is NaN in most float types, so reading it shows.
 constexpr uint8_t kFiller = 0xff;
 
-Bindings withStrides(const Manifest::Kernel& kernel, Bindings sizes, int64_t padding) {
+Bindings withPadding(const Manifest::Kernel& kernel, Bindings sizes, int64_t padding) {
   for (const Buffer& buffer : kernel.buffers) {
     int64_t stride = 1;
     for (size_t axis = buffer.strides.size(); axis-- > 0;) {
@@ -46,15 +46,19 @@ Bytes layOut(const Buffer& buffer, const Tensor& tensor, const Bindings& sizes) 
 
 }  // namespace
 
-Invocation invocationOf(const Manifest::Kernel& kernel, const Arguments& arguments,
-                        int64_t padding) {
+Bindings withStrides(const Manifest::Kernel& kernel, const Bindings& sizes, int64_t padding) {
   // A row of any type then starts on a boundary of 16 bytes.
   constexpr int64_t kAlignedPadding = 128;
-  Invocation invocation{withStrides(kernel, arguments.sizes, padding)};
-  const auto holds = [&](const Requirement& r) { return r.condition.holds(invocation.sizes); };
-  if (!std::ranges::all_of(kernel.requirements, holds))
-    invocation.sizes = withStrides(kernel, arguments.sizes, kAlignedPadding);
+  const Bindings padded = withPadding(kernel, sizes, padding);
+  const auto holds = [&](const Requirement& r) { return r.condition.holds(padded); };
+  return std::ranges::all_of(kernel.requirements, holds)
+             ? padded
+             : withPadding(kernel, sizes, kAlignedPadding);
+}
 
+Invocation invocationOf(const Manifest::Kernel& kernel, const Arguments& arguments,
+                        int64_t padding) {
+  Invocation invocation{withStrides(kernel, arguments.sizes, padding)};
   for (const Manifest::Scalar& scalar : kernel.scalars)
     invocation.scalars[scalar.name] = arguments.tensors.at(scalar.name).code(0);
   for (const Buffer& buffer : kernel.buffers) {

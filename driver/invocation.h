@@ -13,6 +13,9 @@ struct Arguments {
   Bindings sizes;
 };
 
+/// `sizes` with the strides that `invocationOf` gives.
+Bindings withStrides(const Manifest::Kernel& kernel, const Bindings& sizes, int64_t padding);
+
 /// Lays the tensors out as the device's buffers. Unless `padding` is 0, each stride is raised to
 /// its next multiple. Where the kernel's requirements refuse the strides, they are aligned instead.
 Invocation invocationOf(const Manifest::Kernel& kernel, const Arguments& arguments,
