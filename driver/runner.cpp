@@ -5,7 +5,6 @@
 
 #include <fmt/ranges.h>
 
-#include "backend/compile.h"
 #include "backend/runtime/gpu.h"
 #include "backend/sim/simulator.h"
 #include "driver/program.h"
@@ -54,35 +53,32 @@ Runner::Runner(const Module& module, DeviceKind device, const Options& options)
   const Target& target = targetOf(module, options);
   const Module lowered = lowerModule(module, options);
   if (device == DeviceKind::Simulator) {
-    device_ = openSimulator(lowered, target);
+    device_ = openSimulator(lowered, target, options.choices, reports_);
     return;
   }
-  Compiled compiled = compileModule(lowered, target, CodeKind::Object);
+  Compiled compiled = compileModule(lowered, target, CodeKind::Object, options.choices);
+  reports_ = std::move(compiled.launches);
   device_ = openGpu(std::move(compiled.manifest), std::move(compiled.code));
 }
 
+Runner::Runner(Numerics numerics, std::unique_ptr<Device> device, std::vector<LaunchReport> reports)
+    : numerics_(numerics), reports_(std::move(reports)), device_(std::move(device)) {}
+
 Tensors Runner::run(const Kernel& kernel, const Arguments& arguments, int64_t padding) {
   if (!device_) return interpret(kernel, numerics_, arguments.tensors, arguments.sizes);
-  const Manifest::Kernel& entry = entryFor(kernel);
+  const Manifest::Kernel& entry = *entryFor(kernel);
   Invocation invocation = invocationOf(entry, arguments, padding);
   for (const Dispatch& dispatch : device_->run(entry, invocation))
     launched_.insert(dispatch.launch->symbol);
   return resultsOf(entry, invocation);
 }
 
-std::vector<Manifest::Launch> Runner::launchesNotRun(const Kernel& kernel) const {
-  if (!device_) return {};
-  std::vector<Manifest::Launch> launches = entryFor(kernel).launches;
-  std::erase_if(launches,
-                [&](const Manifest::Launch& launch) { return launched_.contains(launch.symbol); });
-  return launches;
-}
-
-const Manifest::Kernel& Runner::entryFor(const Kernel& kernel) const {
+const Manifest::Kernel* Runner::entryFor(const Kernel& kernel) const {
+  if (!device_) return nullptr;
   const auto& kernels = device_->manifest().kernels;
   const auto entry = std::ranges::find(kernels, kernel.name, &Manifest::Kernel::name);
   ensure(entry != kernels.end(), "every kernel is in the manifest");
-  return *entry;
+  return &*entry;
 }
 
 }  // namespace stc

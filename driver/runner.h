@@ -3,7 +3,9 @@
 
 #include <memory>
 #include <set>
+#include <span>
 
+#include "backend/compile.h"
 #include "driver/invocation.h"
 #include "driver/options.h"
 
@@ -23,16 +25,21 @@ class Runner {
   /// `module` is from `loadModule`. Compiles it, unless the device is the reference.
   Runner(const Module& module, DeviceKind device, const Options& options);
 
+  /// On a device that already has the module's code.
+  Runner(Numerics numerics, std::unique_ptr<Device> device, std::vector<LaunchReport> reports);
+
   /// The arguments have been checked against the signature and the requirements.
   Tensors run(const Kernel& kernel, const Arguments& arguments, int64_t padding = 0);
 
-  /// Those that no run so far has had the sizes for.
-  std::vector<Manifest::Launch> launchesNotRun(const Kernel& kernel) const;
+  /// Null for the reference.
+  const Manifest::Kernel* entryFor(const Kernel& kernel) const;
+  std::span<const LaunchReport> reports() const { return reports_; }
+  /// Whether any run so far has dispatched it.
+  bool hasRun(const Manifest::Launch& launch) const { return launched_.contains(launch.symbol); }
 
  private:
-  const Manifest::Kernel& entryFor(const Kernel& kernel) const;
-
   Numerics numerics_;
+  std::vector<LaunchReport> reports_;
   std::set<std::string> launched_;
   /// Null for the reference.
   std::unique_ptr<Device> device_;

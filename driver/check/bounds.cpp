@@ -23,11 +23,8 @@ void settle(Intervals& intervals, const Tensor& reference, const Op& op) {
 class Bounder : public Execution<Bounded> {
  public:
   Bounder(const Kernel& kernel, Numerics numerics, const Tensors& inputs, const Bindings& sizes,
-          bool flushesFactors)
-      : Execution(kernel, numerics),
-        inputs_(inputs),
-        sizes_(sizes),
-        flushesFactors_(flushesFactors) {}
+          const MatrixRules& matrixRules)
+      : Execution(kernel, numerics), inputs_(inputs), sizes_(sizes), matrixRules_(matrixRules) {}
 
   std::map<std::string, Bounded> takeResults() {
     for (const Parameter& parameter : kernel.signature)
@@ -52,7 +49,7 @@ class Bounder : public Execution<Bounded> {
       for (Datum& datum : evaluate(kernel, op, references, numerics, sizes_))
         results.push_back({std::move(datum)});
 
-    bound({kernel, op, numerics, sizes_, operands, results, flushesFactors_});
+    bound({kernel, op, numerics, sizes_, operands, results, matrixRules_});
     for (Bounded& result : results) {
       settle(result.intervals, result.reference.precise(), op);
       if (result.reference.scales) settle(result.scaleIntervals, *result.reference.scales, op);
@@ -91,7 +88,7 @@ class Bounder : public Execution<Bounded> {
 
   const Tensors& inputs_;
   const Bindings& sizes_;
-  bool flushesFactors_;
+  const MatrixRules& matrixRules_;
   std::map<std::string, Bounded> outputs_;
 };
 
@@ -137,8 +134,8 @@ Interval Step::stored(const Interval& values) const {
 
 std::map<std::string, Bounded> boundResults(const Kernel& kernel, Numerics numerics,
                                             const Tensors& inputs, const Bindings& sizes,
-                                            bool flushesFactors) {
-  Bounder bounder(kernel, numerics, inputs, sizes, flushesFactors);
+                                            const MatrixRules& matrixRules) {
+  Bounder bounder(kernel, numerics, inputs, sizes, matrixRules);
   bounder.run();
   return bounder.takeResults();
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "driver/check/interval.h"
+#include "driver/check/matrix_rules.h"
 #include "ir/evaluate.h"
 #include "ir/interpreter.h"
 
@@ -38,9 +39,9 @@ struct Bounded {
 struct UndecidedLoop {};
 
 /// The results and the `inout` parameters, by buffer. The arguments are as for `interpret`.
-/// `flushesFactors` allows for a chip whose `@` reads subnormals as 0. May throw UndecidedLoop.
+/// May throw UndecidedLoop.
 std::map<std::string, Bounded> boundResults(const Kernel& kernel, Numerics numerics,
                                             const Tensors& inputs, const Bindings& sizes,
-                                            bool flushesFactors = false);
+                                            const MatrixRules& matrixRules = {});
 
 }  // namespace stc

@@ -16,7 +16,7 @@ struct Step {
   const Bindings& sizes;
   std::span<const Bounded* const> operands;
   std::span<Bounded> results;
-  bool flushesFactors;
+  const MatrixRules& matrixRules;
 
   const Type& operandType(size_t position) const { return kernel.typeOf(op.operands[position]); }
   bool operandsAreExact() const;

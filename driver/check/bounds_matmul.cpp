@@ -1,10 +1,11 @@
 // What `@` may give. Its error is bounded relative to the sum of the products' magnitudes.
 #include <algorithm>
 #include <cfloat>
+#include <utility>
 
 #include "driver/check/any_order_sum.h"
 #include "driver/check/bounds_internal.h"
-#include "ir/evaluate_reduction.h"
+#include "ir/evaluate_matmul.h"
 
 namespace stc {
 namespace {
@@ -15,59 +16,158 @@ constexpr double kRoundoff = 0x1p-22;
 constexpr double kFp8Roundoff = 0x1p-13;
 constexpr int64_t kFp8Terms = 128;
 
-/// The magnitude under which an element may count as 0: the least normal one of the 16-bit float
-/// in which a chip that flushes multiplies.
-double flushedBelow(const Step& step) {
+constexpr double kLeastNormalF16 = 0x1p-14;
+
+/// The type in which a chip with 16-bit instructions alone would multiply.
+Element widenedType(const Step& step) {
+  using enum Element;
   std::vector<Element> formats = step.op.attributes->formats;
   if (formats.empty()) formats = {step.operandType(0).element, step.operandType(1).element};
-  const auto has = [&](Element format) { return std::ranges::count(formats, format) > 0; };
-  if (!step.flushesFactors || has(Element::F32)) return 0;
-  if (!has(Element::F16)) return FLT_MIN;
-  const bool needsF32 = has(Element::BF16) || has(Element::F8E5M2) || has(Element::F8E5M2FNUZ);
-  return needsF32 ? 0 : 0x1p-14;
+  const auto exceedsF16 = [](Element format) {
+    return format == BF16 || (isBlock(format) && format != NVFP4);
+  };
+  if (std::ranges::count(formats, F32)) return F32;
+  if (!std::ranges::count(formats, F16)) return BF16;
+  return std::ranges::any_of(formats, exceedsF16) ? F32 : F16;
 }
 
-/// One operand, as the middle and the radius of each element's interval.
+/// What is known of the elements of a row of the left side, or of a column of the right.
+struct Line {
+  /// The largest power of two that divides them all; 0 if one is uncertain.
+  double grain = INFINITY;
+  /// Of their magnitudes. Infinite if one may not be finite.
+  double largest = 0, total = 0;
+  bool hasSign = false, hasNan = false;
+
+  void add(const Line& other) {
+    grain = std::min(grain, other.grain);
+    largest = std::max(largest, other.largest);
+    hasSign |= other.hasSign;
+    hasNan |= other.hasNan;
+  }
+};
+
+/// One operand. Most elements can only be what the reference has, so the others are the exception.
 class Side {
  public:
   /// The side starts at the operand `position`, which moves past it.
-  Side(const Step& step, int side, size_t& position)
+  Side(const Step& step, int side, size_t& position, Matrices reference)
       : projected_(!step.op.attributes->formats.empty()),
         element_(projected_ ? step.op.attributes->formats[side]
                             : step.operandType(position).element),
         values_(*step.operands[position++]),
         scales_(projected_ && isBlock(element_) ? *step.operands[position++] : values_),
-        shape_(values_.reference.tensor.shape),
+        reference_(std::move(reference)),
+        shape_(reference_.shape),
         summedAxis_(static_cast<int>(shape_.size()) - 1 - side),
         inner_(side == 0 ? 1 : shape_.back()),
-        flushedBelow_(flushedBelow(step)) {
-    const int64_t count = productOf(shape_);
-    middles = {shape_, std::vector<double>(count)};
-    // One grain for each row of the left side, or each column of the right.
-    if (count != 0) grains_.resize(count / depth(), INFINITY);
-    for (int64_t i = 0; i < count; ++i) {
-      const Interval values = at(i);
-      const bool finite = !values.nan && std::isfinite(values.magnitude());
-      middles.values[i] = finite ? (values.low + values.high) / 2 : NAN;
-      double& grain = grains_[lineOf(i)];
-      grain = finite && values.low == values.high ? std::min(grain, grainOf(values.low)) : 0;
-      isExact_ &= values.isPoint();
-    }
+        isCertain_(values_.isExact() && scales_.isExact()) {
+    const MatrixRules& rules = step.matrixRules;
+    const Element wide = widenedType(step);
+    if (element_ == Element::F16 && wide == Element::F16 && rules.flushesF16)
+      flushedBelow_ = kLeastNormalF16;
+    if (wide == Element::BF16 && rules.flushesBf16) flushedBelow_ = FLT_MIN;
+    if (wide == Element::F16 && rules.alignsByOperands) leastWeight_ = kLeastNormalF16;
+    if (!reference_.values.empty()) survey();
   }
 
-  bool isExact() const { return isExact_; }
   bool isFp8() const { return bitsOf(element_) == 8 && element_ != Element::I8; }
   int64_t depth() const { return shape_[summedAxis_]; }
-  int64_t lineOf(int64_t position) const {
-    return position / (depth() * inner_) * inner_ + position % inner_;
+  const Line& lineAt(int64_t position) const {
+    return lines_[position / (depth() * inner_) * inner_ + position % inner_];
   }
-  double grainAt(int64_t position) const { return grains_[lineOf(position)]; }
+  /// No line is worse in any respect.
+  const Line& worstLine() const { return worstLine_; }
+
+  /// Whether each element can have one value only, and whether that is also what f64 gives.
+  bool isExact() const { return isExact_; }
+  bool isUnrounded() const { return values_.unrounded.empty() && !values_.reference.excess; }
+  /// Whether `weightAt` differs from the magnitude anywhere.
+  bool hasLightElements() const { return hasLightElements_; }
+
+  const Matrices& reference() const { return reference_; }
+  /// Of each element's interval.
+  const Matrices& middles() const { return isExact_ ? reference_ : middles_; }
 
   Interval at(int64_t position) const {
+    const double value = reference_.values[position];
+    if (isOrdinary(value)) return {value, value};
     Interval values = asStored(position);
     const bool isZero = values.low == 0 && values.high == 0;
     if (!isZero && values.low < flushedBelow_ && values.high > -flushedBelow_) values.add(0.0);
     return values;
+  }
+
+  /// What an element counts for in the error bound.
+  double weightAt(int64_t position) const { return weightOf(at(position)); }
+
+  double inF64(int64_t position) const {
+    const auto coded = codedElement();
+    const double value =
+        coded ? decode(*coded, values_.reference.tensor.code(position)) : values_.inF64(position);
+    if (!isBlock(element_)) return value;
+    const Tensor& scales = projected_ ? scales_.reference.tensor : *scales_.reference.scales;
+    return value * decode(formatOf(element_).blockScale, scales.code(blockOf(position)));
+  }
+
+  template <typename Function>
+  Matrices map(Function function) const {
+    Matrices result{shape_, std::vector<double>(reference_.values.size())};
+    for (size_t i = 0; i < result.values.size(); ++i) result.values[i] = function(*this, i);
+    return result;
+  }
+
+  /// Where the row or the column starts that each element of the product reads.
+  Positions starts(const Extents& product) const {
+    Extents strides = denseStrides(shape_);
+    for (size_t axis = 0; axis < shape_.size(); ++axis)
+      if (shape_[axis] == 1 || axis == summedAxis_) strides[axis] = 0;
+    strides.insert(strides.begin(), product.size() - shape_.size(), 0);
+    return {product, strides};
+  }
+  int64_t stride() const { return inner_; }
+
+ private:
+  /// Whether the chip surely reads the element whose reference this is as just that.
+  bool isOrdinary(double value) const {
+    const double magnitude = std::abs(value);
+    return isCertain_ &&
+           (magnitude == 0 ||
+            (magnitude >= std::max<double>(flushedBelow_, FLT_MIN) && magnitude <= FLT_MAX));
+  }
+
+  double weightOf(const Interval& values) const {
+    if (values.nan) return INFINITY;
+    const double magnitude = values.magnitude();
+    return magnitude == 0 ? 0 : std::max(magnitude, leastWeight_);
+  }
+
+  void survey() {
+    const int64_t depth = this->depth();
+    lines_.resize(reference_.values.size() / depth);
+    int64_t position = 0;
+    for (size_t first = 0; first < lines_.size(); first += inner_)
+      for (int64_t k = 0; k < depth; ++k)
+        for (Line& line : std::span(lines_).subspan(first, inner_)) survey(position++, line);
+    for (const Line& line : lines_) {
+      worstLine_.add(line);
+      worstLine_.total = std::max(worstLine_.total, line.total);
+    }
+  }
+
+  void survey(int64_t position, Line& line) {
+    const Interval values = at(position);
+    const double weight = weightOf(values);
+    const bool isNumber = weight < INFINITY && values.low == values.high;
+    if (line.grain != 0) line.grain = isNumber ? std::min(line.grain, grainOf(values.low)) : 0;
+    line.largest = std::max(line.largest, weight);
+    line.total += weight;
+    line.hasSign |= std::signbit(values.low);
+    line.hasNan |= !values.hasNumbers();
+    hasLightElements_ |= weight != 0 && weight == leastWeight_;
+    if (isNumber ? values.low == reference_.values[position] : values.isPoint()) return;
+    if (std::exchange(isExact_, false)) middles_ = reference_;
+    middles_.values[position] = (values.low + values.high) / 2;
   }
 
   Interval asStored(int64_t position) const {
@@ -85,36 +185,6 @@ class Side {
     return values;
   }
 
-  double inF64(int64_t position) const {
-    const auto coded = codedElement();
-    const double value =
-        coded ? decode(*coded, values_.reference.tensor.code(position)) : values_.inF64(position);
-    if (!isBlock(element_)) return value;
-    const Tensor& scales = projected_ ? scales_.reference.tensor : *scales_.reference.scales;
-    return value * decode(formatOf(element_).blockScale, scales.code(blockOf(position)));
-  }
-
-  template <typename Function>
-  Matrices map(Function function) const {
-    Matrices result{shape_, std::vector<double>(middles.values.size())};
-    for (size_t i = 0; i < result.values.size(); ++i) result.values[i] = function(*this, i);
-    return result;
-  }
-
-  /// Where the row or the column starts that each element of the product reads.
-  Positions starts(const Extents& product) const {
-    Extents strides = denseStrides(shape_);
-    for (size_t axis = 0; axis < shape_.size(); ++axis)
-      if (shape_[axis] == 1 || axis == summedAxis_) strides[axis] = 0;
-    strides.insert(strides.begin(), product.size() - shape_.size(), 0);
-    return {product, strides};
-  }
-  int64_t stride() const { return inner_; }
-
-  /// NaN for an element that may not be finite.
-  Matrices middles;
-
- private:
   /// The type whose codes a projected operand holds, unless it holds plain values.
   std::optional<Element> codedElement() const {
     if (projected_ && isBlock(element_)) return formatOf(element_).blockElement;
@@ -128,77 +198,119 @@ class Side {
   bool projected_;
   Element element_;
   const Bounded &values_, &scales_;
+  Matrices reference_, middles_;
   const Extents& shape_;
   int summedAxis_;
   int64_t inner_;
-  double flushedBelow_;
-  std::vector<double> grains_;
-  bool isExact_ = true;
+  bool isCertain_, isExact_ = true, hasLightElements_ = false;
+  /// The magnitude under which an element may count as 0, and the least that it weighs.
+  double flushedBelow_ = 0, leastWeight_ = 0;
+  std::vector<Line> lines_;
+  Line worstLine_;
 };
 
 class Product {
  public:
-  explicit Product(const Step& step)
+  Product(const Step& step, std::array<Matrices, 2> sides)
       : result_(step.results[0]),
-        a_(step, 0, position_),
-        b_(step, 1, position_),
-        depth_(a_.depth()) {
-    const bool fp8 = a_.isFp8() && b_.isFp8();
-    roundoff_ = fp8 ? kFp8Roundoff : kRoundoff;
-    relative_ = depth_ * kRoundoff + (fp8 ? std::min(depth_, kFp8Terms) * kFp8Roundoff : 0);
-  }
+        a_(step, 0, position_, std::move(sides[0])),
+        b_(step, 1, position_, std::move(sides[1])),
+        depth_(a_.depth()),
+        isFp8_(a_.isFp8() && b_.isFp8()),
+        errsOnSigns_(step.matrixRules.errsOnSigns && widenedType(step) != Element::F32),
+        relative_(depth_ * kRoundoff + (isFp8_ ? std::min(depth_, kFp8Terms) * kFp8Roundoff : 0)) {}
 
   void run() {
     const Tensor& reference = result_.reference.tensor;
     const bool integers = reference.element == Element::I32;
-    if (depth_ == 0 || (integers && a_.isExact() && b_.isExact())) return;
+    const bool areExact = a_.isExact() && b_.isExact();
+    if (depth_ == 0 || reference.count() == 0 || (integers && areExact)) return;
 
-    const auto multiply = [&](auto function) {
-      return multiplyMatrices(a_.map(function), b_.map(function)).values;
-    };
-    if (!integers)
+    const bool areUnrounded = a_.isUnrounded() && b_.isUnrounded();
+    if (!integers && !areUnrounded)
       result_.unrounded = multiply([](const Side& side, int64_t i) { return side.inF64(i); });
-    const std::vector<double> middles = multiplyMatrices(a_.middles, b_.middles).values;
+    if (areExact && areAllSumsExact()) {
+      for (int64_t i = 0, count = reference.count(); i < count; ++i) add(reference.value(i), 0);
+      return;
+    }
+
+    const std::vector<double> middles = multiplyMatrices(a_.middles(), b_.middles()).values;
+    if (!integers && areUnrounded)
+      result_.unrounded =
+          areExact ? middles : multiplyMatrices(a_.reference(), b_.reference()).values;
     const auto inner =
-        multiply([](const Side& side, int64_t i) { return std::abs(side.middles.values[i]); });
+        multiply([](const Side& side, int64_t i) { return std::abs(side.middles().values[i]); });
     const auto outer =
-        a_.isExact() && b_.isExact()
-            ? inner
-            : multiply([](const Side& side, int64_t i) { return side.at(i).magnitude(); });
+        areExact ? inner
+                 : multiply([](const Side& side, int64_t i) { return side.at(i).magnitude(); });
+    const auto weights =
+        a_.hasLightElements() || b_.hasLightElements()
+            ? multiply([](const Side& side, int64_t i) { return side.weightAt(i); })
+            : outer;
 
     Positions rows = a_.starts(reference.shape), columns = b_.starts(reference.shape);
     for (size_t i = 0; i < middles.size(); ++i) {
       const int64_t row = rows.next(), column = columns.next();
+      const Line &a = a_.lineAt(row), &b = b_.lineAt(column);
       const double spread = outer[i] - inner[i];
-      if (integers) {
+      if (integers)
         result_.intervals.push_back(
             wrapped({middles[i] - spread, middles[i] + spread}, Element::I32));
-      } else if (!(std::max(inner[i], outer[i]) * (1 + relative_) < FLT_MAX)) {
+      else if (a.hasNan || b.hasNan)
+        result_.intervals.push_back({.nan = true});
+      else if (std::isinf(a.largest + b.largest) || !(weights[i] * (1 + relative_) < FLT_MAX))
         result_.intervals.push_back(termByTerm(row, column));
-      } else {
-        const double error = spread + roundingError(outer[i], a_.grainAt(row) * b_.grainAt(column));
-        Interval values = castInterval({middles[i] - error, middles[i] + error}, Element::F32);
-        if (values.low == 0) values.low = -0.0;
-        result_.intervals.push_back(values);
-      }
+      else
+        add(middles[i], spread + roundingError(weights[i], a, b));
     }
   }
 
  private:
+  template <typename Function>
+  std::vector<double> multiply(Function function) const {
+    return multiplyMatrices(a_.map(function), b_.map(function)).values;
+  }
+
+  void add(double middle, double error) {
+    Interval values = castInterval({middle - error, middle + error}, Element::F32);
+    if (values.low == 0) values.low = -0.0;
+    if (values.high == 0) values.high = 0.0;
+    result_.intervals.push_back(values);
+  }
+
+  /// Multiples of one grain add exactly for as long as they fit the chip's sums. `weight` is at
+  /// least the sum of the products' magnitudes.
+  bool isExactSum(double weight, const Line& a, const Line& b) const {
+    if (weight == 0) return true;
+    const double grain = a.grain * b.grain;
+    const double ofShortSum = std::min(weight, kFp8Terms * a.largest * b.largest);
+    return grain >= FLT_MIN && weight * kRoundoff < grain &&
+           (!isFp8_ || ofShortSum * kFp8Roundoff < grain) &&
+           !(errsOnSigns_ && (a.hasSign || b.hasSign));
+  }
+
+  /// Known from the lines alone, which saves three products as large as this one.
+  bool areAllSumsExact() const {
+    const Line &a = a_.worstLine(), &b = b_.worstLine();
+    const double weight = std::min(a.total * b.largest, a.largest * b.total);
+    return std::isfinite(a.largest + b.largest) && 2 * weight < FLT_MAX && isExactSum(weight, a, b);
+  }
+
   /// A product or a partial sum under 2^-126 may be flushed to zero.
-  double roundingError(double magnitudes, double grain) const {
-    const bool exact = magnitudes == 0 || (grain >= FLT_MIN && magnitudes * roundoff_ < grain);
-    return exact ? 0 : relative_ * magnitudes + 2 * depth_ * double{FLT_MIN};
+  double roundingError(double weight, const Line& a, const Line& b) const {
+    return isExactSum(weight, a, b) ? 0 : relative_ * weight + 2 * depth_ * double{FLT_MIN};
   }
 
   /// The slow way, for sums that may not be finite.
   Interval termByTerm(int64_t row, int64_t column) const {
+    constexpr int64_t kTermsBetweenLooks = 32;
     AnyOrderSum sum(relative_);
     for (int64_t k = 0; k < depth_; ++k) {
-      const Interval term =
-          applyInF64(OpKind::Mul, a_.at(row + k), b_.at(column + k * b_.stride()));
-      if (!term.hasNumbers()) return term;
-      sum.add(term);
+      const Interval a = a_.at(row + k), b = b_.at(column + k * b_.stride());
+      const bool arePoints = a.isPoint() && b.isPoint() && !a.nan && !b.nan;
+      sum.add(arePoints ? Interval::of(a.low * b.low) : applyInF64(OpKind::Mul, a, b));
+      // A certain NaN stays one.
+      if (k % kTermsBetweenLooks == 0 && !sum.total().hasNumbers()) break;
     }
     return castInterval(sum.total(), Element::F32);
   }
@@ -207,11 +319,16 @@ class Product {
   size_t position_ = 0;
   Side a_, b_;
   int64_t depth_;
-  double roundoff_, relative_;
+  bool isFp8_, errsOnSigns_;
+  double relative_;
 };
 
 }  // namespace
 
-void boundMatMul(const Step& step) { Product(step).run(); }
+void boundMatMul(const Step& step) {
+  std::vector<const Datum*> references;
+  for (const Bounded* operand : step.operands) references.push_back(&operand->reference);
+  Product(step, matMulOperands(step.kernel, step.op, references)).run();
+}
 
 }  // namespace stc

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <unordered_set>
 
+#include "driver/check/factor_inputs.h"
 #include "driver/inputs.h"
 
 namespace stc {
@@ -59,15 +61,46 @@ class Generator {
   Generator(Tensor& tensor, std::mt19937_64& random)
       : tensor_(tensor), element_(tensor.element), count_(tensor.count()), random_(random) {}
 
-  void fill(Values values) {
-    const int64_t length = tensor_.shape.empty() ? 1 : tensor_.shape.back();
-    for (int64_t first = 0; first < count_; first += length) {
-      const double scale = values == Values::Scaled ? rowScale() : 1;
+  /// `Scaled` rows get a factor of at most 2 to the power of `widest`, either way.
+  void fill(Values values, int widest = 0) {
+    fillRows([&](int64_t first, int64_t length) {
+      const double scale = values == Values::Scaled ? rowScale(widest) : 1;
       for (int64_t i = first; i < first + length; ++i)
         tensor_.setCode(i, values == Values::Arbitrary ? anyCode()
                            : values == Values::Whole   ? whole()
                                                        : normal(scale));
       if (values == Values::Special) sprinkle(first, length);
+    });
+  }
+
+  /// This share of the elements is 1, or as often -1 if `hasSigns`. The rest is 0.
+  void fillUnits(bool hasSigns, double share) {
+    const std::array codes = {encode(element_, 0), unit(1), unit(hasSigns ? -1 : 1)};
+    std::bernoulli_distribution isUnit(share);
+    fillRows([&](int64_t first, int64_t length) {
+      for (int64_t i = first; i < first + length; ++i)
+        tensor_.setCode(i, codes[share == 1 || isUnit(random_) ? 1 + below(2) : 0]);
+    });
+  }
+
+  /// They differ, or a wrong one could not show; but seldom, or the sums would grow.
+  void fillScales() {
+    for (int64_t i = 0; i < count_; ++i) tensor_.setCode(i, unit(below(8) == 0 ? 2 : 1));
+  }
+
+  /// Zeros, but for a few units in every row and in every column.
+  void fillDiagonals(bool hasSigns) {
+    if (count_ == 0) return;
+    const int64_t columns = tensor_.shape.end()[-1], rows = tensor_.shape.end()[-2];
+    std::vector<int64_t> order(std::max(rows, columns));
+    std::iota(order.begin(), order.end(), 0);
+    for (int64_t first = 0; first < count_; first += rows * columns) {
+      for (int pass = 0; pass < 2; ++pass) {
+        std::ranges::shuffle(order, random_);
+        for (size_t i = 0; i < order.size(); ++i)
+          tensor_.setCode(first + i % rows * columns + order[i] % columns,
+                          unit(hasSigns && below(2) ? -1 : 1));
+      }
     }
   }
 
@@ -94,6 +127,27 @@ class Generator {
   }
 
  private:
+  /// Calls `fillRow(first, length)`. Drawing large weights would take longer than multiplying them,
+  /// so past a few million elements the rest is copied, in pieces from random places.
+  template <typename FillRow>
+  void fillRows(FillRow fillRow) {
+    constexpr int64_t kMostDrawn = 1 << 23;
+    const int64_t length = tensor_.shape.empty() ? 1 : tensor_.shape.back();
+    int64_t drawn = 0;
+    for (; drawn < std::min(count_, kMostDrawn); drawn += length) fillRow(drawn, length);
+    if (drawn == count_) return;
+    // Eight elements of any type fill whole bytes.
+    constexpr int64_t kOctetsInPiece = 512;
+    const int64_t bits = bitsOf(element_), end = count_ / 8;
+    for (int64_t octet = drawn / 8; octet < end; octet += kOctetsInPiece)
+      std::copy_n(&tensor_.bytes[below(drawn / 8 - kOctetsInPiece) * bits],
+                  std::min(kOctetsInPiece, end - octet) * bits, &tensor_.bytes[octet * bits]);
+  }
+
+  uint64_t unit(double value) const {
+    return encode(element_, isFloat(element_) || isSigned(element_) ? value : std::abs(value));
+  }
+
   int64_t below(uint64_t limit) { return random_() % limit; }
 
   uint64_t anyCode() {
@@ -105,9 +159,8 @@ class Generator {
     return encode(element_, below(3) - 1);
   }
 
-  double rowScale() {
-    constexpr int kWidest = 40;
-    const int range = std::min(std::ilogb(maxValue(element_)), kWidest);
+  double rowScale(int widest) {
+    const int range = std::min(std::ilogb(maxValue(element_)), widest);
     return std::ldexp(1, below(2 * range + 1) - range);
   }
 
@@ -157,10 +210,29 @@ class Generator {
   std::normal_distribution<double> gaussian_;
 };
 
+/// Makes every product exact, and its result small enough for bf16 to hold it.
+void fillForProducts(Tensor& tensor, const FactorInput& input, bool hasSigns,
+                     std::mt19937_64& random) {
+  // Sums of 0 and 1 are then about 64, and sums of signs are that in a product of 4,096 terms.
+  const double share = hasSigns ? 1 : std::min(0.5, 8 / std::sqrt(input.depth));
+  Tensor read{input.element, tensor.shape, std::move(tensor.bytes)};
+  if (!read.shape.empty())
+    read.shape.back() = read.shape.back() * bitsOf(tensor.element) / bitsOf(read.element);
+  Generator generator(read, random);
+  if (input.isScale)
+    generator.fillScales();
+  else if (input.meetsProduct && read.shape.size() > 1)
+    generator.fillDiagonals(hasSigns);
+  else
+    generator.fillUnits(hasSigns, share);
+  tensor.bytes = std::move(read.bytes);
+}
+
 }  // namespace
 
 std::string_view nameOf(Values values) {
-  constexpr std::array kNames = {"normal", "whole", "scaled", "special", "arbitrary"};
+  constexpr std::array kNames = {"normal",    "whole", "scaled", "special",
+                                 "arbitrary", "signs", "sparse"};
   return kNames[static_cast<size_t>(values)];
 }
 
@@ -168,6 +240,10 @@ void addRandomInputs(const Kernel& kernel, Values values, std::mt19937_64& rando
                      Arguments& arguments) {
   const std::map<std::string, Use> uses = findUses(kernel, arguments.sizes);
   const std::vector<Parameter> buffers = inputBuffers(kernel);
+  const bool isForProducts = values == Values::Signs || values == Values::Sparse;
+  const auto factors = findFactorInputs(kernel, arguments.sizes);
+  // Products of products would overflow, and leave nothing to check.
+  const int widestScale = 40 / std::max(countProducts(kernel), 1);
   const bool hasMatrix =
       std::ranges::any_of(buffers, [](const Parameter& b) { return b.type.rank() > 1; });
   for (const Parameter& buffer : buffers) {
@@ -181,10 +257,16 @@ void addRandomInputs(const Kernel& kernel, Values values, std::mt19937_64& rando
       generator.fillLoopBounds(use->second.limit);
     else if (use != uses.end() && isInteger(element))
       generator.fillIndices(std::min(use->second.limit, maxValue(element) + 1));
+    else if (isForProducts && factors.contains(buffer.name))
+      fillForProducts(tensor, factors.at(buffer.name), values == Values::Signs, random);
+    else if (isForProducts && element == Element::Bool)
+      generator.fill(Values::Arbitrary);
+    else if (isForProducts)
+      generator.fillUnits(/*hasSigns=*/true, 1);  // A scale of 0 would hide a row.
     else if (values == Values::Special && hasMatrix && buffer.type.rank() < 2)
       generator.fill(Values::Normal);  // A NaN among the weights would reach every row.
     else
-      generator.fill(values);
+      generator.fill(values, widestScale);
   }
 }
 

@@ -13,7 +13,14 @@ enum class Values : uint8_t {
   Scaled,     ///< Rows of very different magnitudes.
   Special,    ///< Zeros, infinities, NaN, limits and ties, among normal values.
   Arbitrary,  ///< Every code is as likely.
+  Signs,      ///< -1 and 1. No term of a product is 0, and its sum is exact and small.
+  Sparse,     ///< 0 and 1, for a chip that adds exactly only where no term is negative.
 };
+
+/// Whether sums overflow and operands are flushed, so that a right kernel may give a new NaN.
+inline bool isExtreme(Values values) {
+  return values == Values::Special || values == Values::Arbitrary;
+}
 
 std::string_view nameOf(Values values);
 

@@ -69,16 +69,22 @@ Verdict judge(const Bounded& expected, const Tensor& given) {
 
   Verdict verdict;
   RelativeError fromReference, fromF64;
-  std::tuple<bool, double, double> worstSoFar;
+  std::tuple<bool, bool, bool, double, double> worstSoFar;
   int64_t worst = 0;
   for (int64_t i = 0; i < count; ++i) {
     const double value = result.value(i);
     const bool wrong = !isAllowed(expected, result, i);
+    const double wanted = reference.value(i);
+    const bool differs = value != wanted && !(std::isnan(value) && std::isnan(wanted));
+    const bool isStrayNan = !wrong && std::isnan(value) && std::isfinite(wanted);
+    const bool isOtherStray = !wrong && !isStrayNan && differs && !std::isfinite(value - wanted);
     verdict.wrong += wrong;
+    verdict.strayNans += isStrayNan;
+    verdict.otherStrays += isOtherStray;
     verdict.pinned += expected.rounded(i).isPoint();
-    fromReference.add(value, reference.value(i));
+    fromReference.add(value, wanted);
     fromF64.add(value, expected.inF64(i));
-    const std::tuple badness(wrong, finiteDistance(value, reference.value(i)),
+    const std::tuple badness(wrong, isStrayNan, isOtherStray, finiteDistance(value, wanted),
                              finiteDistance(value, expected.inF64(i)));
     if (badness > worstSoFar) std::tie(worstSoFar, worst) = std::pair(badness, i);
   }

@@ -1,4 +1,4 @@
-"""`stc check` as a command. test/unit/check_test.cpp plants the faults that it must find."""
+"""`stc check` as a command. The unit tests plant the faults that it must find."""
 
 import re
 from pathlib import Path
@@ -49,8 +49,8 @@ def test_the_f64_column_knows_nothing_of_flushing_or_widening(passes):
       return full([1, 32], a) @ full([32, 1], f16(1)), q @ full([32, 1], bf16(1))
     }"""
     dump = stc("opt", "-", f"--passes={passes}", source=source).stdout
-    inputs = [f"--input=a={2**-20}", f"--input=scale={2**-127}"]
-    output = stc("check", "-", "--target=gfx90a", "--device=sim", *inputs, source=dump).stdout
+    flags = ["--choose=subnormals=flush", f"--input=a={2**-20}", f"--input=scale={2**-127}"]
+    output = stc("check", "-", "--target=gfx90a", *flags, source=dump).stdout
     assert re.findall(r"f64 (\S+)$", output, re.M) == [f"{32 * 2**-20:.9g}", f"{32 * 2**-136:.9g}"]
 
 
@@ -61,11 +61,56 @@ def test_sizes_run_from_empty_to_large():
     assert 10000 < sorted(sizes)[-2] < max(sizes) / 8
 
 
-def test_check_names_the_launches_that_its_sizes_missed():
-    source = "kernel k(a: bf16[M, 32], b: bf16[32, 32]) -> (y: f32[M, 32]) { return a @ b }"
-    flags = ("check", "-", "--target=sm_80")
-    assert "not tried: k$0, which runs when" in stc(*flags, "--elements=64", source=source).stdout
-    assert "not tried" not in stc(*flags, "-DM=20", source=source).stdout
+LINEAR = "kernel k(a: bf16[M, 32], b: bf16[32, 32]) -> (y: f32[M, 32]) { return a @ b }"
+
+
+def simulated(source, *flags, **options):
+    return stc("check", "-", "--device=sim", "--target=sm_80", *flags, source=source, **options)
+
+
+@pytest.mark.parametrize("flags", [["--elements=64"], ["--elements=100000"]])
+def test_each_launch_of_a_product_gets_exact_values(flags):
+    output = simulated(LINEAR, *flags).stdout
+    rows = [int(size) for size in re.findall(r"M = (\d+), signs", output)]
+    assert {(size > 16) + (size > 512) for size in rows} == {0, 1, 2}
+    assert re.search(r"passed \d+ trials(, \d of them open)?\n", output)
+
+
+def test_given_tensors_leave_launches_out_by_name(tmp_path):
+    np.save(tmp_path / "a.npy", np.ones((20, 32), np.float32))
+    output = simulated(LINEAR, "--input", tmp_path / "a.npy").stdout
+    assert "left out: k$0, which runs when M >= 513: the given tensors have M = 20\n" in output
+    assert output.endswith(", on 1 of 3 launches\n")
+
+
+def test_a_launch_that_the_kernel_rules_out_is_no_failure():
+    source = LINEAR.replace("b: bf16[32, 32]", "b: bf16[32, 32], t: f32[100, 32]")
+    output = simulated(source.replace("a @ b", "a @ b + t[:M]")).stdout
+    assert "left out: k$0, which runs when M >= 513: no sizes that the kernel takes" in output
+
+
+def test_a_launch_out_of_reach_fails():
+    source = """kernel k(a: bf16[M, 32], b: bf16[32, 32], t: i8[M, M, M, M])
+        -> (y: f32[M, 32]) { return a @ b }"""
+    output = simulated(source, status=1).stdout
+    assert re.search(r"could not try: k\$0, which runs when .*: it needs sizes such as M = 51", output)
+    assert output.endswith("k: FAILED to try 1 of its 4 launches in full; choose sizes with -D\n")
+
+
+def test_elements_leaves_out_a_large_domain_by_name():
+    output = simulated(SCALE, "--elements=64").stdout
+    assert re.search(r"left out: a part of scale: it needs .* M = \d{6}, beyond --elements", output)
+    assert "left out" not in simulated(SCALE).stdout
+
+
+@pytest.mark.parametrize("target", ["gfx950", "gfx1100", "sm_89"])
+@pytest.mark.parametrize("kind", ["bf16", "fp8", "mxfp4", "nvfp4"])
+def test_a_long_product_has_one_right_result(kind, target):
+    source = f"""kernel k(a: {kind}[2, 16384], b: {kind}[8, 16384], s: f32[2, 1])
+        -> (y: bf16[2, 8]) {{ return bf16((a @ transpose(b)) * s) }}"""
+    output = stc("check", "-", "--device=sim", f"--target={target}", source=source).stdout
+    # A sum of 0 may have either sign, and so is not pinned.
+    assert int(re.search(r"(?:signs|sparse) values\n +y +ok +(\d+)%", output)[1]) > 80
 
 
 def test_written_strided_rows_get_whole_bytes():
@@ -73,6 +118,11 @@ def test_written_strided_rows_get_whole_bytes():
     flags = ["--target=gfx950", "--device=sim", "--elements=200"]
     sizes = re.findall(r"N = (\d+)", stc("check", "-", *flags, source=source).stdout)
     assert {int(size) % 4 for size in sizes} == {0}
+
+
+def test_packed_rows_are_tried_at_unaligned_strides():
+    output = simulated("kernel k(inout strided x: f6e3m2fn[3, 32]) { x = -x }").stdout
+    assert re.search(r"passed \d+ trials\n", output)
 
 
 def test_the_seed_decides_the_inputs():

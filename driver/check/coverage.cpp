@@ -1,0 +1,229 @@
+#include "driver/check/coverage.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "backend/dispatch.h"
+#include "driver/check/sizes.h"
+#include "driver/inputs.h"
+
+namespace stc {
+namespace {
+
+/// A value takes the reference about 40 bytes for each element. Weights that are larger at any size
+/// raise the limit.
+constexpr double kMostElements = 1 << 27;
+
+/// A launch, or one domain of it.
+struct Goal {
+  const Manifest::Launch* launch;
+  Expr workgroups;
+  bool isWhole, hasProduct;
+};
+
+class Coverer {
+ public:
+  Coverer(const CoverageRequest& request, std::vector<Trial>& trials)
+      : request_(request),
+        trials_(trials),
+        space_(request.kernel, request.given.sizes),
+        areAllGiven_(request.given.tensors.size() == inputBuffers(request.kernel).size()) {}
+
+  std::vector<Gap> run() {
+    for (const Manifest::Launch& launch : request_.entry.launches) {
+      const auto report = std::ranges::find(request_.reports, launch.symbol, &LaunchReport::symbol);
+      ensure(report != request_.reports.end(), "every launch has a report");
+      const bool hasProduct = !report->products.empty() && !areAllGiven_;
+      if (!reach({&launch, report->workgroups, true, hasProduct})) continue;
+      for (const Expr& workgroups : report->domains)
+        reach({&launch, workgroups, false, hasProduct});
+    }
+    return std::move(gaps_);
+  }
+
+ private:
+  /// Sizes whose expressions overflow reach nothing.
+  bool reaches(const Trial& trial, const Goal& goal) const {
+    try {
+      const Bindings sizes = withStrides(request_.entry, trial.sizes, trial.padding);
+      const auto holds = [&](const Requirement& r) { return r.condition.holds(sizes); };
+      return (!goal.launch->when || goal.launch->when->holds(sizes)) &&
+             goal.workgroups.evaluate(sizes) > 0 &&
+             std::ranges::all_of(request_.entry.requirements, holds);
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  /// An empty axis, or values that may make every result 0 or NaN, would let wrong code pass.
+  bool isTelling(const Trial& trial, const Goal& goal) const {
+    const auto isEmpty = [&](const std::string& name) { return trial.sizes.at(name) == 0; };
+    return std::ranges::none_of(space_.free(), isEmpty) && !isExtreme(trial.values) &&
+           trial.values != Values::Scaled && (!goal.hasProduct || trial.values == request_.exact);
+  }
+
+  /// Returns whether a trial reaches it now.
+  bool reach(const Goal& goal) {
+    const auto covers = [&](const Trial& t) { return isTelling(t, goal) && reaches(t, goal); };
+    if (std::ranges::any_of(trials_, covers)) return true;
+    const auto miss = [&](Gap::Cause cause, std::string reason) {
+      const Gap gap{goal.launch, goal.isWhole, cause, std::move(reason)};
+      if (gaps_.empty() || gaps_.back().launch != gap.launch || gaps_.back().cause < cause)
+        gaps_.push_back(gap);
+      return false;
+    };
+
+    const bool isOut = isRuledOut(goal);
+    std::optional<Trial> trial = isOut ? std::nullopt : search(goal);
+    // Each variant of a kernel has every domain, so many can never run.
+    if (!trial && !goal.isWhole) return false;
+    if (!trial && (isOut || space_.free().empty()))
+      return miss(Gap::Cause::Excluded,
+                  space_.fixed().empty() ? "no sizes that the kernel takes give it work"
+                                         : "the given tensors have " + sizesText(space_.fixed()));
+    if (!trial) return miss(Gap::Cause::Failure, "found no sizes for it");
+
+    const double work = space_.work(trial->sizes), budget = budgetOf(request_.elements);
+    const std::string needs = "it needs sizes such as " + sizesText(trial->sizes);
+    if (!goal.isWhole && request_.limitsDomains && work > budget)
+      return miss(Gap::Cause::Excluded, needs + ", beyond --elements");
+    if (space_.memory(trial->sizes) > std::max(kMostElements, budget))
+      return miss(Gap::Cause::Failure, needs + ", which are too large");
+
+    grow(*trial, goal);
+    trial->values = goal.hasProduct ? request_.exact : Values::Normal;
+    trials_.push_back(*trial);
+    // Exact values show a lost term, and ordinary ones a wrong rounding.
+    trial->values = goal.hasProduct ? Values::Normal : Values::Whole;
+    const auto isSame = [&](const Trial& t) {
+      return t.values == trial->values && isTelling(t, {}) && reaches(t, goal);
+    };
+    constexpr int kMostForTwoTrials = 8;
+    if (!areAllGiven_ && work <= kMostForTwoTrials * request_.elements &&
+        std::ranges::none_of(trials_, isSame))
+      trials_.push_back(*trial);
+    return true;
+  }
+
+  /// The work of the largest ordinary trial, unless it is there to fill the chip.
+  double budgetOf(double elements) const {
+    double least = INFINITY;
+    for (const Trial& trial : trials_) least = std::min(least, space_.work(trial.sizes));
+    return std::max(elements, 2 * least);
+  }
+
+  bool isRuledOut(const Goal& goal) const {
+    const auto& when = goal.launch->when;
+    try {
+      return provablyAtMost(space_.confined(goal.workgroups), 0) ||
+             (when &&
+              Condition{space_.confined(when->lhs), when->relation, space_.confined(when->rhs)}
+                      .decided() == false);
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  /// Conditions compare sizes with limits and ask for their remainders, so these sizes have every
+  /// magnitude and every number of low zero bits.
+  void drawCandidates() {
+    constexpr int kWidest = 40, kDrawsForEachSize = 24, kFurthestRepair = 64;
+    std::mt19937_64 random;
+    std::set<Bindings> drawn;
+    const std::vector<std::string>& names = space_.free();
+    for (const Trial& trial : trials_)
+      if (isTelling({trial.sizes, Values::Normal}, {})) drawn.insert(trial.sizes);
+    const std::vector<Bindings> known(drawn.begin(), drawn.end());
+    for (int width = 1; width <= kWidest && !known.empty(); ++width) {
+      for (size_t draw = 0; draw < kDrawsForEachSize * names.size(); ++draw) {
+        // Some sizes stay as in another trial, where they met the requirements.
+        Bindings sizes = known[random() % known.size()];
+        for (size_t i = 0; i < names.size(); ++i) {
+          const bool isWidest = i == draw % names.size();
+          if (!isWidest && random() % 4 == 0) continue;
+          const int bits = isWidest ? width : 1 + random() % std::min(width, 14);
+          const int zeros = random() % 4 == 0 ? 0 : random() % bits;
+          sizes[names[i]] = (1LL << (bits - 1) | random() % (1LL << bits)) >> zeros << zeros;
+        }
+        if (const auto allowed = space_.repaired(sizes, kFurthestRepair)) drawn.insert(*allowed);
+      }
+    }
+    candidates_.emplace();
+    for (const Bindings& sizes : drawn) candidates_->push_back(sizes);
+  }
+
+  /// The cheapest sizes that it finds.
+  std::optional<Trial> search(const Goal& goal) {
+    if (!candidates_) drawCandidates();
+    const bool isStrided = std::ranges::any_of(request_.kernel.signature, &Parameter::strided);
+    std::optional<Trial> best;
+    double least = INFINITY;
+    for (const Bindings& sizes : *candidates_) {
+      // Packed rows must start on a byte, so a little more padding misaligns those.
+      for (const int64_t padding : std::array<int64_t, 5>{kOddPadding, 2, 4, 8, kEvenPadding}) {
+        const Trial trial{sizes, Values::Normal, padding};
+        if ((padding != kOddPadding && !isStrided) || !reaches(trial, goal)) continue;
+        if (const double work = space_.work(sizes); work < least)
+          std::tie(least, best) = std::pair(work, trial);
+      }
+    }
+    if (best) shrink(*best, goal);
+    return best;
+  }
+
+  /// Keeps the change only if the trial is still allowed, within the budget and reaches the goal.
+  bool change(Trial& trial, const std::string& name, int64_t value, const Goal& goal,
+              double budget) const {
+    Trial changed = trial;
+    changed.sizes[name] = value;
+    if (value <= 0 || !space_.allows(changed.sizes) || !reaches(changed, goal) ||
+        space_.work(changed.sizes) > budget)
+      return false;
+    trial = std::move(changed);
+    return true;
+  }
+
+  void shrink(Trial& trial, const Goal& goal) const {
+    for (const std::string& name : space_.free()) {
+      const auto lower = [&](int64_t step) {
+        return change(trial, name, trial.sizes.at(name) - step, goal, INFINITY);
+      };
+      for (int64_t step = std::bit_floor<uint64_t>(trial.sizes.at(name)); step > 0; step /= 2)
+        lower(step);
+    }
+  }
+
+  /// The least sizes would leave loops with one iteration, and tiles with no neighbour.
+  void grow(Trial& trial, const Goal& goal) const {
+    for (bool grew = true; grew;) {
+      grew = false;
+      for (const std::string& name : space_.free()) {
+        const int64_t size = trial.sizes.at(name);
+        grew |=
+            size < request_.elements &&
+            std::ranges::any_of(
+                std::array{2 * size + 1, 3 * size, 2 * size},
+                [&](int64_t next) { return change(trial, name, next, goal, request_.elements); });
+      }
+    }
+  }
+
+  const CoverageRequest& request_;
+  std::vector<Trial>& trials_;
+  SizeSpace space_;
+  bool areAllGiven_;
+  std::optional<std::vector<Bindings>> candidates_;
+  std::vector<Gap> gaps_;
+};
+
+}  // namespace
+
+std::vector<Gap> cover(const CoverageRequest& request, std::vector<Trial>& trials) {
+  return Coverer(request, trials).run();
+}
+
+}  // namespace stc
