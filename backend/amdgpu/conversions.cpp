@@ -118,9 +118,8 @@ Values encode(Emitter& emit, const Target& target, Element format, ValueList val
                         ids.scaledPairs,
                         {emit.vectorOf(interleaved[0]), emit.vectorOf(interleaved[1]), scale})));
     } else {
-      // Each instruction fills in one pair. Starting from a value that is about to die saves a
-      // move.
-      llvm::Value* word = emit.asBits(group[0]);
+      // Each instruction fills in one pair. Starting from any register at all saves a move.
+      llvm::Value* word = emit.CreateFreeze(llvm::PoisonValue::get(emit.getInt32Ty()));
       llvm::Type* scaledType =
           bits == 8 ? llvm::FixedVectorType::get(emit.getInt16Ty(), 2) : word->getType();
       for (size_t pair = 0; 2 * pair < group.size(); ++pair) {

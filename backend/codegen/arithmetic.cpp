@@ -43,6 +43,14 @@ Values Arithmetic::apply(OpKind kind, Element element, const std::vector<Values>
   if (mixes && kind == Mul)
     return apply(Fma, element,
                  {operands[0], operands[1], Values(operands[0].size(), emit_.f32(-0.0))});
+  // LLVM would make an add of a product with 1, and widen its operand first.
+  if (const auto* factor = llvm::dyn_cast<llvm::ConstantFP>(operands[operands.size() / 2][0]);
+      mixes && factor && std::abs(factor->getValue().convertToFloat()) == 1) {
+    const auto hidden = [&](llvm::Value* one) {
+      return emit_.CreateArithmeticFence(one, one->getType());
+    };
+    return apply(Fma, element, {operands[0], mapEach(operands[1], hidden), operands[2]});
+  }
   if (isFloat(element) && hasPackedForm && !mixes && chip_.target.has(kPackedF32))
     return inPairs(kind, operands);
   approximates &= kind == Sqrt || infoOf(kind).opClass == OpClass::Math;

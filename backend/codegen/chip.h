@@ -71,8 +71,8 @@ class Chip {
   virtual Values decode(Element format, Element to, ValueList codes, llvm::Value* scale) = 0;
   virtual Values encode(Element format, ValueList values, llvm::Value* scale) = 0;
   virtual bool scalesInHardware(Element /*format*/) const { return false; }
-  /// Whether `encode` is a whole saturating cast. If not, it must be given values in range, and no
-  /// NaN unless the format has one.
+  /// Whether `encode` is a whole saturating cast. If not, a format that has a NaN must be given
+  /// values in range, and any other only finite ones.
   virtual bool encodeSaturates() const = 0;
 
  protected:

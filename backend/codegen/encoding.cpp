@@ -68,7 +68,10 @@ Values Conversions::encodeScaled(Element format, ValueList values, ValueList sca
       llvm::Value *scale = hardwareScale(scales[first]),
                   *limit = emit_.CreateFMul(scale, emit_.f32(maxValue(format)));
       const auto clamp = [&](llvm::Value* value) { return chip_.clampMagnitude(value, limit); };
-      append(codes, chip_.encode(format, mapEach(window(values, first, count), clamp), scale));
+      // With no NaN or infinity to overflow to, the instruction saturates by itself.
+      const ValueList block = window(values, first, count);
+      const bool overflows = formatOf(format).hasNan();
+      append(codes, chip_.encode(format, overflows ? mapEach(block, clamp) : block.vec(), scale));
     });
     return codes;
   };

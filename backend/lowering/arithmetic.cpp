@@ -131,7 +131,10 @@ class ArithmeticLowering : public Rewriter {
           divisor.isConstant() && std::abs(std::frexp(divisor.low, &exponent)) == 0.5F;
       if (isPowerOfTwo && std::isnormal(1 / divisor.low)) return operands[0] * (1 / divisor.low);
     }
-    if (op.kind == Add || op.kind == Sub) return fuseProduct(op, operands);
+    if (op.kind == Add || op.kind == Sub) {
+      const auto fused = fuseProduct(op, operands);
+      return fused ? fused : fuseWidening(op, operands);
+    }
     if (mayApproximate(op))
       if (const auto result =
               Approximator(facts_, *op.attributes->storage).apply(op.kind, operands))
@@ -154,6 +157,25 @@ class ArithmeticLowering : public Rewriter {
         continue;
       if (op.kind == Sub) (side == 0 ? addend : factor) = -(side == 0 ? addend : factor);
       return mulAdd(factor, operand(product, 1), addend);
+    }
+    return std::nullopt;
+  }
+
+  /// As a multiply-add by 1, a sum widens an f16 for nothing. That pays unless the widened value
+  /// serves other ops or a whole row too.
+  std::optional<Formula> fuseWidening(const Op& op, const std::vector<Formula>& operands) {
+    const Type& type = source.typeOf(op.result());
+    if (!chip_.has(kMixedFma) || type.element != Element::F32) return std::nullopt;
+    for (const size_t side : {1, 0}) {
+      const ValueId old = op.operands[side];
+      const Op& widening = source.definerOf(old);
+      const Shape& shape = source.typeOf(old).shape;
+      if (widening.kind != Convert || source.typeOf(widening.operands[0]).element != Element::F16 ||
+          uses_[indexOf(old)] > 1 || shape.empty() || shape.back() != type.shape.back())
+        continue;
+      if (op.kind == Add) return mulAdd(operands[side], 1, operands[1 - side]);
+      return side == 1 ? mulAdd(operands[1], -1, operands[0])
+                       : mulAdd(operands[0], 1, -operands[1]);
     }
     return std::nullopt;
   }
