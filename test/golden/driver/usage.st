@@ -94,7 +94,7 @@ kernel twice(x: bf16[M]) -> (y: bf16[M]) {
 
 # $ stc opt %s --truncate-float=f16:mull
 # ! stc: error: unknown --truncate-float op 'mull'; did you mean 'mul'?
-# ! choices: add sub mul div neg abs minimum maximum fma floor ceil round sqrt rsqrt exp exp2 log log2 sin cos tanh erf sigmoid pow lt le gt ge eq ne isnan where sum max min argmax argmin cumsum topk matmul
+# ! choices: add sub mul div neg abs minimum maximum fma floor ceil round sqrt reciprocal rsqrt exp exp2 log log2 sin cos tanh erf sigmoid pow lt le gt ge eq ne isnan where sum max min argmax argmin cumsum topk matmul
 # status 2
 
 # $ stc opt %s -print-after='('

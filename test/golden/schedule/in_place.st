@@ -26,5 +26,5 @@ kernel scattered(inout cache: bf16[P, 128], slots: i32[8], rows: bf16[8, 128]) {
 # >       store %2 (transpose : f32[256, 256]) to x columns=1
 # > kernel scattered
 # >   launch groups=1 threads=256
-# >     domain rows=1024 lanes=1 vector=8 thread_rows=1x8
-# >       store %3 (input : bf16[8, 128]) to cache via scatter columns=1
+# >     domain rows=8 lanes=16 vector=8 thread_rows=1x1
+# >       store %3 (input : bf16[8, 128]) to cache via scatter columns=128

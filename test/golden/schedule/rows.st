@@ -9,17 +9,17 @@ kernel unknown(x: bf16[M, 8 * N]) -> (y: bf16[M, 8 * N]) { return softmax(x) }
 # > kernel short
 # >   launch groups=(M // 131072) * 256 + (M % 131072 + 127) // 128 threads=256
 # >     domain rows=(M // 131072) * 131072 lanes=2 vector=8 thread_rows=4x1
-# >       store %11 (convert : bf16[M, 16]) to y columns=16
+# >       store %10 (convert : bf16[M, 16]) to y columns=16
 # >     domain rows=M % 131072 from=(M // 131072) * 131072 lanes=2 vector=8 thread_rows=1x1
-# >       store %11 (convert : bf16[M, 16]) to y columns=16
+# >       store %10 (convert : bf16[M, 16]) to y columns=16
 # > kernel usual
 # >   launch groups=M threads=256
 # >     domain rows=M lanes=256 vector=8 thread_rows=1x1
-# >       store %11 (convert : bf16[M, 8192]) to y columns=8192
+# >       store %10 (convert : bf16[M, 8192]) to y columns=8192
 # > kernel long
 # >   launch groups=M threads=1024
 # >     domain rows=M lanes=1024 vector=8 thread_rows=1x1
-# >       store %11 (convert : bf16[M, 131072]) to y columns=131072
+# >       store %10 (convert : bf16[M, 131072]) to y columns=131072
 # > kernel longest
 # >   workspace.0: [M, 1221, 1] of 32 bits
 # >   launch groups=M * 1221 threads=256
@@ -31,8 +31,8 @@ kernel unknown(x: bf16[M, 8 * N]) -> (y: bf16[M, 8 * N]) { return softmax(x) }
 # > kernel unknown
 # >   launch groups=-M * min(max(-max(N * 8, 1) + 2049, 0), 1) - ((M + 3) // 4) * min(max(-max(N * 8, 1) + 513, 0), 1) + ((M + 3) // 4) * min(max(-max(N * 8, 1) + 2049, 0), 1) + ((M + 31) // 32) * min(max(-max(N * 8, 1) + 513, 0), 1) + M threads=256
 # >     domain rows=M if=min(max(-max(N * 8, 1) + 513, 0), 1) lanes=8 vector=8 thread_rows=1x1
-# >       store %16 (convert : bf16[M, N * 8]) to y columns=N * 8
+# >       store %15 (convert : bf16[M, N * 8]) to y columns=N * 8
 # >     domain rows=M if=-min(max(-max(N * 8, 1) + 513, 0), 1) + min(max(-max(N * 8, 1) + 2049, 0), 1) lanes=64 vector=8 thread_rows=1x1
-# >       store %16 (convert : bf16[M, N * 8]) to y columns=N * 8
+# >       store %15 (convert : bf16[M, N * 8]) to y columns=N * 8
 # >     domain rows=M if=-min(max(-max(N * 8, 1) + 2049, 0), 1) + 1 lanes=256 vector=8 thread_rows=1x1
-# >       store %16 (convert : bf16[M, N * 8]) to y columns=N * 8
+# >       store %15 (convert : bf16[M, N * 8]) to y columns=N * 8
