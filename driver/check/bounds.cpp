@@ -6,6 +6,7 @@
 
 #include "driver/check/bounds_internal.h"
 #include "ir/execution.h"
+#include "ir/latitude.h"
 
 namespace stc {
 namespace {
@@ -49,7 +50,9 @@ class Bounder : public Execution<Bounded> {
       for (Datum& datum : evaluate(kernel, op, references, numerics, sizes_))
         results.push_back({std::move(datum)});
 
-    bound({kernel, op, numerics, sizes_, operands, results, matrixRules_});
+    const size_t result = indexOf(op.results[0]);
+    bound({kernel, op, numerics, sizes_, operands, results, matrixRules_, correctlyRounded_[result],
+           races_[result]});
     for (Bounded& result : results) {
       settle(result.intervals, result.reference.precise(), op);
       if (result.reference.scales) settle(result.scaleIntervals, *result.reference.scales, op);
@@ -89,18 +92,16 @@ class Bounder : public Execution<Bounded> {
   const Tensors& inputs_;
   const Bindings& sizes_;
   const MatrixRules& matrixRules_;
+  const std::vector<bool> correctlyRounded_ = correctlyRounded(kernel),
+                          races_ = racingScatters(kernel, numerics);
   std::map<std::string, Bounded> outputs_;
 };
 
 }  // namespace
 
-Interval Bounded::fusable(int64_t position) const {
-  return intervals.empty() ? Interval::of(reference.precise().value(position))
-                           : intervals[position];
-}
-
 Interval Bounded::precise(int64_t position) const {
-  const Interval values = fusable(position);
+  if (intervals.empty()) return Interval::of(reference.precise().value(position));
+  const Interval& values = intervals[position];
   return isFloat(reference.tensor.element) ? castInterval(values, Element::F32) : values;
 }
 

@@ -18,7 +18,7 @@ using Intervals = std::vector<Interval>;
 struct Bounded {
   Datum reference;
   /// For each element of `reference.precise()`, and for each scale. Empty where nothing but the
-  /// reference is allowed. Those of a product that may fuse also hold it unrounded.
+  /// reference is allowed.
   Intervals intervals, scaleIntervals;
   /// What f64 arithmetic gives, with no rounding to a narrower float. Choices (integers, scales,
   /// bits) follow the reference. Empty where the reference is that already.
@@ -27,8 +27,7 @@ struct Bounded {
   bool keepsNanBits = false;
 
   bool isExact() const { return intervals.empty() && scaleIntervals.empty(); }
-  /// What an add or a sum reads, what other arithmetic reads, and what a buffer receives.
-  Interval fusable(int64_t position) const;
+  /// What arithmetic reads, and what a buffer receives.
   Interval precise(int64_t position) const;
   Interval rounded(int64_t position) const;
   Interval scale(int64_t position) const;

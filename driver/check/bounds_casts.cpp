@@ -43,8 +43,6 @@ void convert(const Step& step) {
   if (source.isExact()) return;
 
   result.intervals = tabulate(reference, [&](int64_t i) {
-    if (step.op.attributes->inserted && isFloat(from.element) && to == Element::F32)
-      return source.fusable(i);
     Interval values = source.precise(i);
     if (scales) values = applyInF64(Mul, values, source.scale(scales->next()));
     if (values.isPoint()) return Interval::of(reference.value(i));

@@ -17,6 +17,8 @@ struct Step {
   std::span<const Bounded* const> operands;
   std::span<Bounded> results;
   const MatrixRules& matrixRules;
+  /// What ir/latitude.h says of the op.
+  bool isCorrectlyRounded, races;
 
   const Type& operandType(size_t position) const { return kernel.typeOf(op.operands[position]); }
   bool operandsAreExact() const;

@@ -1,5 +1,5 @@
 // What a movement op may give. The op itself says where each element comes from: it is run on
-// tensors of serial numbers. Only an uncertain or a repeated index needs more.
+// tensors of serial numbers. Only an uncertain index, or a race, needs more.
 #include <algorithm>
 
 #include "driver/check/bounds_internal.h"
@@ -17,7 +17,7 @@ struct Part {
     return ofScales ? *datum.scales : datum.precise();
   }
   Interval at(const Bounded& value, int64_t position) const {
-    return ofScales ? value.scale(position) : value.fusable(position);
+    return ofScales ? value.scale(position) : value.precise(position);
   }
   Intervals& intervals(Bounded& value) const {
     return ofScales ? value.scaleIntervals : value.intervals;
@@ -36,8 +36,7 @@ class Movement {
   }
 
   void run() {
-    const bool chooses =
-        indices_ && (!indices_->isExact() || (step_.op.kind == Scatter && repeats()));
+    const bool chooses = indices_ && (!indices_->isExact() || (step_.races && repeats()));
     bool hasUnrounded = false;
     result_.keepsNanBits = !chooses;
     for (const Bounded* operand : step_.operands) {

@@ -1,4 +1,4 @@
-// What a pointwise op may give: the approximations and the fusion that `promote` allows.
+// What a pointwise op may give: the approximations that `promote` allows.
 #include <algorithm>
 #include <array>
 
@@ -48,7 +48,7 @@ bool isPromoted(const Step& step) {
 Tolerance toleranceOf(const Step& step) {
   const OpKind kind = step.op.kind;
   const bool math = step.op.info().opClass == OpClass::Math;
-  if (isPromoted(step) && (math || kind == Div || kind == Sqrt)) {
+  if (isPromoted(step) && !step.isCorrectlyRounded && (math || kind == Div || kind == Sqrt)) {
     const bool hasZeros = std::ranges::count(std::array{Tanh, Erf, Log, Log2, Sin, Cos}, kind) != 0;
     return {0x1p-16, hasZeros ? 0x1p-20 : 0, Tolerance::ulps(8).tiny, true};
   }
@@ -99,8 +99,7 @@ class Pointwise {
         reference_(result_.reference.precise()),
         element_(step.operandType(step.operands.size() - 1).element),
         tolerance_(toleranceOf(step)),
-        fuses_(kind_ == Mul && isPromoted(step)),
-        hasLatitude_(step.numerics == Numerics::Promote && (fuses_ || tolerance_.relative != 0)) {}
+        hasLatitude_(step.numerics == Numerics::Promote && tolerance_.relative != 0) {}
 
   void run() {
     const size_t arity = step_.operands.size();
@@ -112,8 +111,6 @@ class Pointwise {
     if (hasLatitude_ || !step_.operandsAreExact()) result_.intervals.resize(count);
     if (isFloat(reference_.element)) result_.unrounded.resize(count);
 
-    // A product stays unrounded on its way into an add, even if it is negated first.
-    const bool readsUnrounded = kind_ == Add || kind_ == Sub || kind_ == Neg;
     std::array<Interval, 3> intervals;
     std::array<double, 3> values{};
     for (int64_t i = 0; i < count; ++i) {
@@ -121,8 +118,7 @@ class Pointwise {
         const Bounded& operand = *step_.operands[n];
         const int64_t position = positions[n].next();
         values[n] = operand.inF64(position);
-        if (!result_.intervals.empty())
-          intervals[n] = readsUnrounded ? operand.fusable(position) : operand.precise(position);
+        if (!result_.intervals.empty()) intervals[n] = operand.precise(position);
       }
       if (!result_.unrounded.empty())
         result_.unrounded[i] = applyInF64(kind_, std::span(values).first(arity));
@@ -140,9 +136,7 @@ class Pointwise {
     const bool square = kind_ == Mul && step_.op.operands[0] == step_.op.operands[1];
     const Interval exact = square ? squared(operands[0]) : applyInF64(kind_, operands);
     if (reference_.element == Element::Bool) return exact;
-    Interval result = step_.stored(tolerance_.around(exact));
-    if (fuses_ || (kind_ == Neg && reference_.element == Element::F32)) result.add(exact);
-    return result;
+    return step_.stored(tolerance_.around(exact));
   }
 
   const Step& step_;
@@ -151,7 +145,6 @@ class Pointwise {
   const Tensor& reference_;
   Element element_;
   Tolerance tolerance_;
-  bool fuses_;
   /// Whether exact operands allow more than one result.
   bool hasLatitude_;
 };

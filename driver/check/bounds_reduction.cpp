@@ -54,7 +54,7 @@ class Reduction {
         result_(step.results[0]),
         element_(source_.reference.tensor.element),
         sums_(kind_ == Sum || kind_ == CumSum),
-        hasLatitude_(sums_ && isFloat(element_) && step.numerics == Numerics::Promote),
+        hasLatitude_(kind_ == Sum && isFloat(element_) && step.numerics == Numerics::Promote),
         uncertain_(hasLatitude_ || !source_.isExact()) {}
 
   void run() {
@@ -107,8 +107,7 @@ class Reduction {
 
   void boundRun() {
     run_.clear();
-    for (const int64_t position : positions_)
-      run_.push_back(sums_ ? source_.fusable(position) : source_.precise(position));
+    for (const int64_t position : positions_) run_.push_back(source_.precise(position));
     if (!hasLatitude_ && std::ranges::all_of(run_, &Interval::isPoint)) {
       for (Bounded& result : step_.results)
         for (const int64_t place : places_)

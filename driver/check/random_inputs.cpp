@@ -108,15 +108,19 @@ class Generator {
     for (int64_t i = 0; i < count_; ++i) tensor_.setCode(i, encode(element_, below(limit + 1)));
   }
 
-  /// Indices repeat only once the range is used up.
+  /// Few repeat, until the range is used up.
   void fillIndices(int64_t limit) {
-    constexpr int kOneStrayIn = 8;
+    constexpr int kOneStrayIn = 8, kOneRepeatIn = 16;
     std::unordered_set<int64_t> used;
     int64_t strays = 0;
     for (int64_t i = 0; i < count_; ++i) {
       if (limit == 0 || below(kOneStrayIn) == 0) {
         const int64_t distance = strays++ / 2;
         tensor_.setCode(i, strays % 2 == 1 ? -1 - distance : limit + distance);
+        continue;
+      }
+      if (i > 0 && below(kOneRepeatIn) == 0) {
+        tensor_.setCode(i, tensor_.code(below(i)));
         continue;
       }
       if (used.size() == limit) used.clear();

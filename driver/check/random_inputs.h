@@ -25,7 +25,7 @@ inline bool isExtreme(Values values) {
 std::string_view nameOf(Values values);
 
 /// Adds the inputs that `arguments` lacks, at its sizes. Whatever `values` says, indices are
-/// distinct and mostly in range, and the bounds of loops are small.
+/// mostly distinct and in range, and the bounds of loops are small.
 void addRandomInputs(const Kernel& kernel, Values values, std::mt19937_64& random,
                      Arguments& arguments);
 

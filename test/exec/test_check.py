@@ -93,7 +93,9 @@ def test_a_launch_out_of_reach_fails():
     source = """kernel k(a: bf16[M, 32], b: bf16[32, 32], t: i8[M, M, M, M])
         -> (y: f32[M, 32]) { return a @ b }"""
     output = simulated(source, status=1).stdout
-    assert re.search(r"could not try: k\$0, which runs when .*: it needs sizes such as M = 51", output)
+    assert re.search(
+        r"could not try: k\$0, which runs when .*: it needs sizes such as M = 51", output
+    )
     assert output.endswith("k: FAILED to try 1 of its 4 launches in full; choose sizes with -D\n")
 
 

@@ -1,9 +1,11 @@
 """Where an index repeats, the last write wins. The simulator reports two threads that both write."""
 
+import re
+
 import numpy as np
 import pytest
 from support.arrays import NUMPY_TYPES, assert_same_bits, run
-from support.command import MODES, compiled, targets
+from support.command import MODES, compiled, emitted, targets
 
 each_chip = pytest.mark.parametrize("on", ["sim:gfx942", "sim:sm_90"])
 
@@ -88,3 +90,5 @@ def test_distinct_indices_need_no_search(indices):
 def test_the_table_of_last_positions_compiles(target):
     for count in (2000, "N"):
         assert len(compiled(copying(count), target)[1]["launches"]) == 3
+        # One atomic instruction, and no loop around a compare-and-swap.
+        assert re.search(r"atomic_s?max|atom\S*\.max", emitted(copying(count), target))
