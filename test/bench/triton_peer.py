@@ -38,6 +38,8 @@ class Variant:
     constants: dict[str, Any]
     threads: int = 256
     options: dict[str, Any] = field(default_factory=dict)
+    # Whether loads go straight to shared memory on AMD; None leaves that to Triton.
+    async_copy: bool | None = None
 
     def compile(self) -> Any:
         """Into an empty cache, with the pointer attributes that the JIT would infer."""
@@ -48,8 +50,10 @@ class Variant:
         signature = dict(zip(kernel.arg_names, types, strict=True))
         attributes = {(i,): hints for i, name in enumerate(types) if name.startswith("*")}
         options = {"num_warps": self.threads // gpu.warp_size, **self.options}
-        with tempfile.TemporaryDirectory() as cache:
+        with tempfile.TemporaryDirectory() as cache, triton.knobs.amd.scope():
             os.environ["TRITON_CACHE_DIR"] = cache
+            if self.async_copy is not None:
+                triton.knobs.amd.use_async_copy = self.async_copy
             source = ASTSource(kernel, signature, self.constants, attributes)
             return triton.compile(source, gpu, options)
 

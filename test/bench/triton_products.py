@@ -28,19 +28,23 @@ def configurations(name: str, target: str) -> Iterator[tuple[str, Variant]]:
         rows, threads = 256, 512
         options = [{"num_stages": 2, "matrix_instr_nonkdim": side} for side in (16, 32)]
         options += [each | {"kpack": 2} for each in options if target == "gfx942"]
-    for chosen, tma in itertools.product(options, {False, target == "sm_90a"}):
+    # Both TMA and AMD's asynchronous copies go past the registers. gfx942 has no wide one.
+    for chosen, direct in itertools.product(options, {False, target != "gfx942"}):
+        tma = direct and target == "sm_90a"
         operands = [f"tensordesc<{kind}[{n},{k}]>" if tma else kind for n in (rows, 256)]
-        constants = {"N": SIZE, "K": SIZE, "BM": rows, "BN": 256, "BK": k, "TMA": tma}
-        words = [f"{rows}x256x{k}", *(f"{key}={n}" for key, n in chosen.items()), *["TMA"] * tma]
         pointers = [*operands, *others, "bf16"]
-        yield ", ".join(words), Variant(name, target, SIZE, pointers, constants, threads, chosen)
+        constants = {"N": SIZE, "K": SIZE, "BM": rows, "BN": 256, "BK": k, "TMA": tma}
+        words = [f"{rows}x256x{k}", *(f"{key}={n}" for key, n in chosen.items())]
+        words += ["TMA" if tma else "async copy"] * direct
+        variant = Variant(name, target, SIZE, pointers, constants, threads, chosen, direct)
+        yield ", ".join(words), variant
 
 
 def best(name: str, target: str) -> Best:
-    """Of the configurations that fit in shared memory and do not spill."""
+    """Of the configurations that fit in shared memory. One that spills pays only if its loop does."""
     found = []
     for words, variant in configurations(name, target):
         counted = variant.count()
-        if counted.shared_bytes <= SHARED_BYTES[target] and not counted.function.scratch_bytes:
+        if counted.shared_bytes <= SHARED_BYTES[target]:
             found.append(Best(Loops.of([counted.function]), words))
     return min(found, key=lambda each: each.loops.cost)
