@@ -7,6 +7,7 @@
 
 #include "backend/dispatch.h"
 #include "backend/interface.h"
+#include "backend/stamp.h"
 #include "driver/check/verdict.h"
 #include "driver/inputs.h"
 #include "driver/program.h"
@@ -124,9 +125,11 @@ int Checker::reportGaps(const Manifest::Kernel& entry, std::vector<Gap> gaps) co
   }
   std::set<const Manifest::Launch*> missed;
   for (const auto& [launch, isWhole, cause, reason] : gaps) {
+    const std::string_view symbol =
+        device_ == DeviceKind::Gpu ? withoutStamp(launch->symbol) : launch->symbol;
     const bool fails = cause == Gap::Cause::Failure;
     print_(fmt::format("  {}: {}{}{}: {}\n", fails ? "error: could not try" : "left out",
-                       isWhole ? "" : "a part of ", launch->symbol,
+                       isWhole ? "" : "a part of ", symbol,
                        launch->when ? ", which runs when " + launch->when->str() : "", reason));
     if (fails) missed.insert(launch);
   }
