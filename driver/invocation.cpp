@@ -1,6 +1,7 @@
 #include "driver/invocation.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include <fmt/core.h>
 
@@ -13,18 +14,6 @@ using Buffer = Manifest::Buffer;
 
 /// Fills what no input fills. It is NaN in most float types, so reading it shows.
 constexpr uint8_t kFiller = 0xff;
-
-Bindings withPadding(const Manifest::Kernel& kernel, Bindings sizes, int64_t padding) {
-  for (const Buffer& buffer : kernel.buffers) {
-    int64_t stride = 1;
-    for (size_t axis = buffer.strides.size(); axis-- > 0;) {
-      stride *= buffer.type.shape[axis + 1].evaluate(sizes);
-      if (padding != 0) stride += padding - stride % padding;
-      sizes[buffer.strides[axis]] = stride;
-    }
-  }
-  return sizes;
-}
 
 Positions placesOf(const Buffer& buffer, const Bindings& sizes) {
   Extents strides;
@@ -46,14 +35,19 @@ Bytes layOut(const Buffer& buffer, const Tensor& tensor, const Bindings& sizes) 
 
 }  // namespace
 
-Bindings withStrides(const Manifest::Kernel& kernel, const Bindings& sizes, int64_t padding) {
-  // A row of any type then starts on a boundary of 16 bytes.
-  constexpr int64_t kAlignedPadding = 128;
-  const Bindings padded = withPadding(kernel, sizes, padding);
-  const auto holds = [&](const Requirement& r) { return r.condition.holds(padded); };
-  return std::ranges::all_of(kernel.requirements, holds)
-             ? padded
-             : withPadding(kernel, sizes, kAlignedPadding);
+Bindings withStrides(const Manifest::Kernel& kernel, Bindings sizes, int64_t padding) {
+  for (const Buffer& buffer : kernel.buffers) {
+    // Rows that are written must start on a byte.
+    const int unit = 8 / std::gcd(bitsOf(buffer.type.element), 8);
+    const int64_t multiple = buffer.role == Buffer::Role::Input ? padding : std::lcm(padding, unit);
+    int64_t stride = 1;
+    for (size_t axis = buffer.strides.size(); axis-- > 0;) {
+      stride *= buffer.type.shape[axis + 1].evaluate(sizes);
+      if (multiple != 0) stride += multiple - stride % multiple;
+      sizes[buffer.strides[axis]] = stride;
+    }
+  }
+  return sizes;
 }
 
 Invocation invocationOf(const Manifest::Kernel& kernel, const Arguments& arguments,

@@ -14,7 +14,7 @@ struct Arguments {
 };
 
 /// `sizes` with the strides that `invocationOf` gives.
-Bindings withStrides(const Manifest::Kernel& kernel, const Bindings& sizes, int64_t padding);
+Bindings withStrides(const Manifest::Kernel& kernel, Bindings sizes, int64_t padding);
 
 /// Lays the tensors out as the device's buffers. Unless `padding` is 0, each stride is raised to
 /// its next multiple. Where the kernel's requirements refuse the strides, they are aligned instead.

@@ -127,6 +127,12 @@ def test_packed_rows_are_tried_at_unaligned_strides():
     assert re.search(r"passed \d+ trials\n", output)
 
 
+def test_a_packed_input_is_misaligned_beside_a_written_one():
+    source = "kernel k(inout strided x: f6e2m3fn[5, N], strided y: f6e2m3fn[5, N]) { x = x + y }"
+    output = stc("check", "-", "--target=sm_75", "--elements=200", source=source).stdout
+    assert re.search(r"passed \d+ trials$", output)
+
+
 def test_the_seed_decides_the_inputs():
     def output(seed):
         return stc("check", "-", "--device=ref", "-D", "M=3", f"--seed={seed}", source=SCALE).stdout
