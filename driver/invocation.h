@@ -17,7 +17,7 @@ struct Arguments {
 Bindings withStrides(const Manifest::Kernel& kernel, Bindings sizes, int64_t padding);
 
 /// Lays the tensors out as the device's buffers. Unless `padding` is 0, each stride is raised to
-/// its next multiple. Where the kernel's requirements refuse the strides, they are aligned instead.
+/// its next multiple. That of a written buffer is whole bytes too.
 Invocation invocationOf(const Manifest::Kernel& kernel, const Arguments& arguments,
                         int64_t padding = 0);
 /// The results and the `inout` parameters. Throws Error if the padding was written to.

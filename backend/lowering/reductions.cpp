@@ -79,25 +79,28 @@ Formula scan(Formula rows) {
   const Expr count = parts.type().shape[1], flatRows = parts.type().shape[0];
   const bool inIndexOrder = isFloat(rows.element());
   const auto sumOf = [&](Formula terms) {
-    return launchBoundary(terms.apply(Sum, {.axes = {2}, .ordered = inIndexOrder}));
+    return launchBoundary(
+        terms.apply(Sum, {.axes = {terms.type().rank() - 1}, .ordered = inIndexOrder}));
   };
-  const Formula totals = transposed(sumOf(parts), {0, 2, 1});
-  const Formula other = iota(rows.builder(), count), own = other.reshaped({count, 1});
-  const Formula nothing = identityLike(Sum, rows);
-  Formula result = alongRows(CumSum, parts);
-  const auto addWhere = [&](Formula counted) {
-    result = sumOf(where(counted, totals, nothing)) + result;
-  };
+  const int levels =
+      inIndexOrder
+          ? std::clamp<int>(std::bit_width(uint64_t(rangeOf(count - 1).high)), 1, kMostScanLevels)
+          : 1;
+  const Formula totals = sumOf(parts).reshaped({flatRows, 1, 1, count});
+  const Formula other = iota(rows.builder(), count), own = other.reshaped({count, 1, 1});
+  Formula counted = other < own;
   if (inIndexOrder) {
-    const int levels =
-        std::min<int>(std::bit_width(uint64_t(rangeOf(count - 1).high)), kMostScanLevels);
-    for (int level = 0; level < levels; ++level) {
-      const Formula run = own >> level;
-      addWhere(equal(run, ((other >> level) ^ 1)) & (other < own));
-    }
-  } else {
-    addWhere(other < own);
+    const Formula level = iota(rows.builder(), levels).reshaped({levels, 1});
+    counted = equal(own >> level, (other >> level) ^ 1) & counted;
   }
+  const Formula addends =
+      sumOf(where(counted, totals, identityLike(Sum, rows))).reshaped({flatRows, count, levels});
+  Formula result = alongRows(CumSum, parts);
+  for (int level = 0; level < levels; ++level)
+    result = addends.apply(Slice, {.shape = {flatRows, count, 1},
+                                   .starts = {0, 0, level},
+                                   .steps = {1, 1, 1}}) +
+             result;
   const Attributes unpad{.shape = {flatRows, shape.back()}, .starts = {0, 0}, .steps = {1, 1}};
   return result.reshaped({flatRows, count * kScanPart}).apply(Slice, unpad).reshaped(shape);
 }

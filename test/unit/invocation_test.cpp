@@ -26,10 +26,12 @@ TEST_CASE("a strided buffer is dense unless padding is asked for") {
   CHECK_THROWS_WITH(resultsOf(kernel, padded), "kernel 'k' wrote between the rows of 'x'");
 }
 
-TEST_CASE("strides that a kernel refuses are aligned") {
+TEST_CASE("only a written buffer's strides are made whole bytes") {
   Manifest::Kernel kernel = stridedKernel();
-  kernel.requirements = {{{floorMod(kStride, 4), Condition::Relation::Equal, 0}, ""}};
-  CHECK(invocationOf(kernel, kArguments, 1).sizes.at("x_stride0") == 128);
+  kernel.buffers[0].type = {Element::F6E2M3FN, {2, 4}};
+  CHECK(withStrides(kernel, {}, 1).at("x_stride0") == 8);
+  kernel.buffers[0].role = Manifest::Buffer::Role::Input;
+  CHECK(withStrides(kernel, {}, 1).at("x_stride0") == 5);
 }
 
 }  // namespace
