@@ -98,7 +98,7 @@ int benchCommand(const SourceFile& source, const Options& given) {
   const Options options = withGpuTarget(given, source);
   Module module = loadModule(source, options);
   keepKernels(module, options.kernel);
-  const Inputs inputs(options.inputs, module.kernels, source);
+  const Inputs inputs(options, module, source);
 
   Compiled compiled = compileModule(lowerModule(module, options), targetOf(module, options),
                                     CodeKind::Object, options.choices);

@@ -31,7 +31,7 @@ int checkCommand(const SourceFile& source, const Options& given) {
   const Options options = onGpu ? withGpuTarget(given, source) : given;
   Module module = loadModule(source, options);
   keepKernels(module, options.kernel);
-  const Inputs inputs(options.inputs, module.kernels, source);
+  const Inputs inputs(options, module, source);
 
   const DeviceKind device = deviceFor(module, options);
   // The reference would only agree with itself, so there it runs what the passes made.

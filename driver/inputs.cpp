@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
+#include <ranges>
 #include <utility>
 
 #include <fmt/ranges.h>
@@ -74,21 +75,36 @@ void solve(const Expr& expr, int64_t value, Bindings& sizes) {
 }
 
 /// The IR keeps only the type that `fp8` stood for, so this asks the text. A type that a `const`
-/// gives counts too, in a source that has the alias anywhere.
-std::set<Location> declarationsByAlias(const SourceFile& source) {
+/// gives counts too, if the alias occurs in `-D` or anywhere outside a kernel.
+std::set<Location> declarationsByAlias(const SourceFile& source, const Options& options) {
   using frontend::Token;
-  if (isIr(source)) return {};
-  std::set<Location> declarations;
-  bool hasAlias = false;
+  std::set<Location> direct, named;
+  bool mayBeInConst = std::ranges::count(std::views::values(options.defines), "fp8") > 0;
+  bool isInKernel = false;
   frontend::Lexer lexer(source.text);
   Token name, colon;
   for (Token type = lexer.next(); type.kind != Token::Kind::End; type = lexer.next()) {
-    hasAlias |= type.text == "fp8";
+    if (type.text == "kernel" || type.text == "const" || type.text == "fn")
+      isInKernel = type.text == "kernel";
+    mayBeInConst |= type.text == "fp8" && !isInKernel;
     if (name.kind == Token::Kind::Name && colon.text == ":" && !elementNamed(type.text))
-      declarations.insert(name.location);
+      (type.text == "fp8" ? direct : named).insert(name.location);
     name = std::exchange(colon, type);
   }
-  return hasAlias ? declarations : std::set<Location>();
+  if (mayBeInConst) direct.merge(named);
+  return direct;
+}
+
+/// In IR the text is gone. Where the alias stood for the rarer format, any parameter of that format
+/// may have had it.
+std::set<Location> declarationsByAlias(const Module& module) {
+  const Target* target = targetNamed(module.target);
+  std::set<Location> declarations;
+  for (const Kernel& kernel : module.kernels)
+    for (const Parameter& parameter : kernel.signature)
+      if (target && target->has(kFnuzFp8) && parameter.type.element == target->fp8())
+        declarations.insert(parameter.location);
+  return declarations;
 }
 
 bool isMeaningOfFp8(Element element) {
@@ -199,13 +215,12 @@ void requireComplete(const Kernel& kernel, const Arguments& arguments) {
   checkRequirements(kernel.name, kernel.requirements, arguments.sizes);
 }
 
-Inputs::Inputs(const std::vector<std::string>& options, std::span<const Kernel> kernels,
-               const SourceFile& source)
-    : aliased_(declarationsByAlias(source)) {
-  for (const std::string& text : options) {
+Inputs::Inputs(const Options& options, const Module& module, const SourceFile& source)
+    : aliased_(isIr(source) ? declarationsByAlias(module) : declarationsByAlias(source, options)) {
+  for (const std::string& text : options.inputs) {
     const Option& option = options_.emplace_back(parse(text));
     if (option.file) protectInput(option.file->path(), InputKind::Argument);
-    if (!option.name.empty()) refuseUnknownName(option.name, kernels);
+    if (!option.name.empty()) refuseUnknownName(option.name, module.kernels);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "driver/invocation.h"
+#include "driver/options.h"
 #include "driver/tensor_files.h"
 
 namespace stc {
@@ -19,9 +20,8 @@ void requireComplete(const Kernel& kernel, const Arguments& arguments);
 
 class Inputs {
  public:
-  /// Opens the files. Throws Error for a name that none of `kernels` takes.
-  Inputs(const std::vector<std::string>& options, std::span<const Kernel> kernels,
-         const SourceFile& source);
+  /// Opens the files. Throws Error for a name that none of the kernels takes.
+  Inputs(const Options& options, const Module& module, const SourceFile& source);
 
   /// The tensors that were given for this kernel, and the sizes that their shapes settle.
   /// Adds a note for each tensor that it casts.

@@ -46,7 +46,7 @@ int runCommand(const SourceFile& source, const Options& given) {
                     kernel.name, count));
 
   std::vector<Diagnostic> notes;
-  const Inputs inputs(options.inputs, module.kernels, source);
+  const Inputs inputs(options, module, source);
   const TensorFile* updated = inputs.updatedBy(output, resultNames(kernel));
   refuseToOverwrite({.path = output, .updatesArgument = updated != nullptr});
   const Arguments arguments = inputs.bind(kernel, notes);

@@ -38,8 +38,9 @@ std::vector<bool> decisiveValues(const Kernel& kernel) {
   return valuesBehind(kernel, std::move(deciders));
 }
 
-/// The values that have one element for each row: the results of reductions, those whose last axis
-/// has length 1, and what is computed from the first or into the second without a broadcast.
+/// The values that have one element for each row: the results of reductions and of loops, which
+/// add up a row in pieces, those whose last axis has length 1, and what is computed from the first
+/// or into the second without a broadcast.
 std::vector<bool> valuesOfRows(const Kernel& kernel) {
   const auto keepsCount = [&](const Op& op, ValueId operand) {
     const Type &from = kernel.typeOf(operand), &to = kernel.typeOf(op.result());
@@ -47,6 +48,8 @@ std::vector<bool> valuesOfRows(const Kernel& kernel) {
   };
   const auto isPlain = [](const Op& op) { return op.results.size() == 1 && op.kind != For; };
   std::vector<bool> reduced(kernel.values.size()), upright(kernel.values.size());
+  for (const Op& op : kernel.ops)
+    for (const ValueId result : op.results) reduced[indexOf(result)] = op.kind == For;
   for (const Op& op : kernel.ops | std::views::filter(isPlain))
     reduced[indexOf(op.result())] =
         (op.info().attributes & kAxes && op.info().opClass == OpClass::Reduction) ||
@@ -64,6 +67,14 @@ std::vector<bool> valuesOfRows(const Kernel& kernel) {
   return reduced;
 }
 
+/// The operands of which the result is a view, or a new version. Casts count, since the passes may
+/// find them idle.
+std::span<const ValueId> operandsInPlace(const Op& op) {
+  if (op.info().opClass == OpClass::Cast || op.kind == Update) return op.operands;
+  const bool isView = op.kind == Reshape || op.kind == Transpose || op.kind == Slice;
+  return std::span(op.operands).first(isView || op.kind == Scatter);
+}
+
 }  // namespace
 
 std::vector<bool> correctlyRounded(const Kernel& kernel) {
@@ -78,25 +89,27 @@ std::vector<bool> correctlyRounded(const Kernel& kernel) {
   return exact;
 }
 
-bool readsInOut(const Kernel& kernel, const Op& input) {
-  const std::string_view buffer = input.attributes->buffer;
+bool isOfInOut(const Kernel& kernel, const Op& op) {
+  const std::string_view buffer = op.attributes->buffer;
   const std::string_view name = buffer.substr(0, buffer.find('.'));
   return std::ranges::find(kernel.signature, name, &Parameter::name)->role == Role::InOut;
 }
 
 std::vector<bool> racingScatters(const Kernel& kernel, Numerics numerics) {
-  std::vector<bool> races(kernel.values.size()), isInOut(kernel.values.size());
+  std::vector<bool> races(kernel.values.size());
   if (numerics == Numerics::Strict) return races;
-  const auto holdsInOut = [&](ValueId value) -> bool { return isInOut[indexOf(value)]; };
+  // Whether a value is an `inout` with some changes, and whether it goes back there.
+  std::vector<bool> isOld(races.size()), isNew(races.size());
   for (const Op& op : kernel.ops) {
-    const OpClass opClass = op.info().opClass;
-    if (op.kind == Input)
-      isInOut[indexOf(op.result())] = readsInOut(kernel, op);
-    else if (opClass == OpClass::Cast || opClass == OpClass::Movement)
-      isInOut[indexOf(op.result())] = opClass == OpClass::Cast
-                                          ? std::ranges::any_of(op.operands, holdsInOut)
-                                          : holdsInOut(op.operands[0]);
-    if (op.kind == Scatter && holdsInOut(op.result()))
+    if (op.kind == Input) isOld[indexOf(op.result())] = isOfInOut(kernel, op);
+    for (const ValueId operand : operandsInPlace(op))
+      if (isOld[indexOf(operand)]) isOld[indexOf(op.result())] = true;
+  }
+  for (const Op& op : std::views::reverse(kernel.ops)) {
+    if (op.kind == Output && isOfInOut(kernel, op)) isNew[indexOf(op.operands[0])] = true;
+    for (const ValueId operand : operandsInPlace(op))
+      if (isNew[indexOf(op.result())]) isNew[indexOf(operand)] = true;
+    if (op.kind == Scatter && isOld[indexOf(op.result())] && isNew[indexOf(op.result())])
       races[indexOf(op.result())] =
           !provablyAtMost(kernel.typeOf(op.operands[1]).count(), kMostComparedIndices);
   }

@@ -10,8 +10,8 @@ namespace stc {
 /// last bit can decide a whole number or a code, or because a whole row shares it.
 std::vector<bool> correctlyRounded(const Kernel& kernel);
 
-/// Whether an `input` op reads a buffer that the kernel may overwrite.
-bool readsInOut(const Kernel& kernel, const Op& input);
+/// Whether the buffer of an `input` or an `output` belongs to an `inout` parameter.
+bool isOfInOut(const Kernel& kernel, const Op& op);
 
 /// Comparing every two of this many indices takes less time than a launch.
 constexpr int kMostComparedIndices = 1024;

@@ -44,8 +44,8 @@ Values Arithmetic::apply(OpKind kind, Element element, const std::vector<Values>
     return apply(Fma, element,
                  {operands[0], operands[1], Values(operands[0].size(), emit_.f32(-0.0))});
   // LLVM would make an add of a product with 1, and widen its operand first.
-  if (const auto* factor = llvm::dyn_cast<llvm::ConstantFP>(operands[operands.size() / 2][0]);
-      mixes && factor && std::abs(factor->getValue().convertToFloat()) == 1) {
+  if (const auto* factor = mixes ? llvm::dyn_cast<llvm::ConstantFP>(operands[1][0]) : nullptr;
+      factor && std::abs(factor->getValue().convertToFloat()) == 1) {
     const auto hidden = [&](llvm::Value* one) {
       return emit_.CreateArithmeticFence(one, one->getType());
     };

@@ -10,9 +10,8 @@ namespace stc {
 /// - the reductions are sum, max, min and cumsum, each over the last axis;
 /// - there is no pad, and an update has a step other than 1;
 /// - a scatter's `repeats` says all that can happen at a repeated index;
-/// - an op with `storage` may be approximated: reciprocal, sqrt, rsqrt, exp2 and log2 are the
-/// chip's
-///   own instruction. No other math function is left.
+/// - reciprocal, sqrt, rsqrt, exp2 and log2 with `storage` are the chip's own approximations. No
+///   other math function is left.
 Kernel lowerForTarget(const Kernel& kernel, Numerics numerics, const Target& target);
 
 Kernel lowerScatters(const Kernel& kernel, Numerics numerics);

@@ -21,7 +21,7 @@ class MovementLowering : public Rewriter {
     const Attributes& attributes = *op.attributes;
     const bool hasUnitSteps =
         std::ranges::all_of(attributes.steps, [](int64_t step) { return step == 1; });
-    if (op.kind == Input && readsInOut(source, op))
+    if (op.kind == Input && isOfInOut(source, op))
       map(op.result(), alias(builder, builder.create(Input, {}, attributes)));
     else if (op.kind == Concat)
       map(op.result(), concat(operands, attributes.axis()));

@@ -97,10 +97,10 @@ Formula scan(Formula rows) {
       sumOf(where(counted, totals, identityLike(Sum, rows))).reshaped({flatRows, count, levels});
   Formula result = alongRows(CumSum, parts);
   for (int level = 0; level < levels; ++level)
-    result = addends.apply(Slice, {.shape = {flatRows, count, 1},
-                                   .starts = {0, 0, level},
-                                   .steps = {1, 1, 1}}) +
-             result;
+    result =
+        addends.apply(
+            Slice, {.shape = {flatRows, count, 1}, .starts = {0, 0, level}, .steps = {1, 1, 1}}) +
+        result;
   const Attributes unpad{.shape = {flatRows, shape.back()}, .starts = {0, 0}, .steps = {1, 1}};
   return result.reshaped({flatRows, count * kScanPart}).apply(Slice, unpad).reshaped(shape);
 }

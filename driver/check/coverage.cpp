@@ -17,6 +17,9 @@ namespace {
 /// A value takes the reference about 40 bytes for each element. Weights that are larger at any size
 /// raise the limit.
 constexpr double kMostElements = 1 << 27;
+/// A narrow domain beside wide rows fills the chip only at sizes that make all else huge. These are
+/// a few times what it takes any other.
+constexpr double kMostElementsForDomain = 1 << 24, kMostThreadsForDomain = 1 << 20;
 
 /// A launch, or one domain of it.
 struct Goal {
@@ -59,6 +62,11 @@ class Coverer {
     }
   }
 
+  double threadsOf(const Trial& trial, const Goal& goal) const {
+    const Bindings sizes = withStrides(request_.entry, trial.sizes, trial.padding);
+    return static_cast<double>(goal.workgroups.evaluate(sizes)) * goal.launch->block[0];
+  }
+
   /// An empty axis, or values that may make every result 0 or NaN, would let wrong code pass.
   bool isTelling(const Trial& trial, const Goal& goal) const {
     const auto isEmpty = [&](const std::string& name) { return trial.sizes.at(name) == 0; };
@@ -91,8 +99,12 @@ class Coverer {
     const std::string needs = "it needs sizes such as " + sizesText(trial->sizes);
     if (!goal.isWhole && request_.limitsDomains && work > budget)
       return miss(Gap::Cause::Excluded, needs + ", beyond --elements");
-    if (space_.memory(trial->sizes) > std::max(kMostElements, budget))
+    const double memory = space_.memory(trial->sizes);
+    if (goal.isWhole && memory > std::max(kMostElements, budget))
       return miss(Gap::Cause::Failure, needs + ", which are too large");
+    if (!goal.isWhole && (memory > std::max(kMostElementsForDomain, budget) ||
+                          threadsOf(*trial, goal) > std::max(kMostThreadsForDomain, budget)))
+      return miss(Gap::Cause::Excluded, needs + ", which are too large");
 
     grow(*trial, goal);
     trial->values = goal.hasProduct ? request_.exact : Values::Normal;

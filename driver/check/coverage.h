@@ -11,7 +11,7 @@ namespace stc {
 /// Code that no trial reaches.
 struct Gap {
   enum class Cause : uint8_t {
-    Excluded,  ///< The given sizes or the requirements rule it out, or `--elements` does.
+    Excluded,  ///< The given sizes or the requirements rule it out, or it is too large a domain.
     Failure,   ///< No sizes were found, or only ones too large to check.
   };
 

@@ -103,6 +103,17 @@ def test_what_is_done_once_for_a_row_is_correctly_rounded(width, on):
     assert_same_bits(results["row"], s.astype(np.float32))
 
 
+@each_chip
+def test_a_mean_that_a_loop_adds_up_is_exact(on):
+    source = """kernel k(x: bf16[41, 200]) -> (y: f32[200]) {
+      total = full([200], bf16(0))
+      for row in 0..41 { total += x[row] }
+      return f32(total / 41)
+    }"""
+    x = np.tile(np.arange(200).astype(BF16), (41, 1))
+    assert_same_bits(run(source, {"x": x}, on=on)["y"], x[0].astype(np.float32))
+
+
 @pytest.mark.parametrize(
     "result",
     ["bf16(a / b)", "bf16(softmax(a))", "fp8(gelu(a))", "fp8(gelu_tanh(a))", "i8(reciprocal(b))"],

@@ -73,6 +73,17 @@ def test_the_last_write_wins_in_a_loop_and_in_packed_elements(on):
     assert_same_bits(run(source, inputs, on=on)["y"], run(source, inputs)["y"])
 
 
+@each_chip
+@pytest.mark.parametrize("copy", ["d", "d[iota(P)]"])
+def test_a_copy_of_an_inout_gets_the_last_write(copy, on):
+    source = f"""kernel k(inout d: f32[P, 8], i: i32[N], v: f32[N, 8]) -> (y: f32[P, 8]) {{
+      return scatter({copy}, i, v)
+    }}"""
+    inputs = inputs_of(300, 8)
+    assert_same_bits(run(source, inputs, on=on)["y"], scattered(*inputs.values()))
+    assert "atomicrmw" in emitted(source, on[4:], kind="llvm")
+
+
 @pytest.mark.parametrize("count", [16, "N"])
 def test_an_update_in_place_stays_one_launch(count):
     kernel = compiled(in_place(count), "gfx942")[1]

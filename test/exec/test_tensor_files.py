@@ -176,6 +176,20 @@ def test_bytes_for_fp8_must_be_given_their_type(flags, kind, is_raw, run, tmp_pa
     assert from_stored(run(source, "x.npy", flags=flags)["y"]).tolist() == x.tolist()
 
 
+def test_the_alias_is_known_through_defines_and_ir(run, tmp_path):
+    x = np.array([1, -3, 0.5], NUMPY_TYPES["f8e4m3fn"])
+    np.save(tmp_path / "x.npy", x)
+    source = (
+        "const T = f8e4m3fn\nkernel k(x: T[N]) -> (y: f32[N], q: fp8[N]) { return f32(x), fp8(x) }"
+    )
+    flags = ["--target=gfx942"]
+    assert from_stored(run(source, "x.npy", flags=flags)["y"]).tolist() == x.tolist()
+    assert "does not say which" in run(source, "x.npy", flags=[*flags, "-DT=fp8"], status=1)
+    stored = stc("opt", "-", *flags, "-DT=fp8", source=source).stdout
+    assert "does not say which" in run(stored, "x.npy", status=1)
+    assert from_stored(run(stored, "x:f8e4m3fn=x.npy")["y"]).tolist() == x.tolist()
+
+
 def test_a_stated_type_must_agree_with_the_file(run, save):
     save("in", x=np.ones(2, NUMPY_TYPES["f8e5m2"]))
     assert "says f8e4m3fn, and the file holds F8_E5M2[2]" in run(
