@@ -155,6 +155,9 @@ def test_kernel_picks_one():
 
 
 def test_a_loop_of_uncertain_length_is_no_pass():
-    source = "kernel k(x: bf16) -> (y: bf16) { for i in 0..i32(x / x) { x = x + 1 }\n return x }"
+    source = """kernel k(x: bf16) -> (y: bf16) {
+      for i in 0..i32(exp2(x)) { x = x + 1 }
+      return x
+    }"""
     done = stc("check", "-", "--device=ref", "--input", "x=3", source=source, status=1)
     assert "skipped: the length of a loop" in done.stdout
