@@ -1,4 +1,4 @@
-"""`--slice=N` runs one in N of each file's tests, for the builds that are too slow to run them all."""
+"""`--slice=N` runs one in N of each file's tests, for builds too slow to run them all."""
 
 import itertools
 import random

@@ -162,8 +162,8 @@ Checker::Outcome Checker::run(size_t index, const Arguments& arguments, int64_t 
   for (const std::string& name : resultNames(kernel)) {
     const int64_t count = results.at(name).count();
     const Verdict verdict = judge(expected.at(name), results.at(name));
-    // An interval forgets that two values share an error, so it can admit a NaN that no right code
-    // gives. Its word is not enough.
+    // An interval forgets that two values share an error, so it can admit a NaN where no user would
+    // want one. Its word is not enough.
     const Outcome outcome = verdict.wrong || (verdict.strayNans && !mayGiveNan) ? Outcome::Failed
                             : verdict.strayNans || verdict.otherStrays          ? Outcome::Open
                                                                                 : Outcome::Passed;

@@ -41,7 +41,7 @@ def configurations(name: str, target: str) -> Iterator[tuple[str, Variant]]:
 
 
 def best(name: str, target: str) -> Best:
-    """Of the configurations that fit in shared memory. One that spills pays only if its loop does."""
+    """Of those that fit in shared memory. One that spills pays only if its loop does."""
     found = []
     for words, variant in configurations(name, target):
         counted = variant.count()

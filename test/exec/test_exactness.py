@@ -71,9 +71,8 @@ def test_a_quotient_that_decides_is_correctly_rounded(divisors, on):
     source = "fn carried(x) {\n for i in 0..20 { x = x + 1 }\n return x\n}\n"
     # Apart, since a quotient that one result needs exact would be so for the others too.
     for name, (kind, result) in DECISIONS.items():
-        kernel = f"""{source}kernel k(a: bf16[M, 64], b: bf16[M, {divisors}]) -> (y: {kind}[M, 64]) {{
-          return {result}
-        }}"""
+        kernel = f"""{source}kernel k(a: bf16[M, 64], b: bf16[M, {divisors}])
+            -> (y: {kind}[M, 64]) {{ return {result} }}"""
         results = ({name: run(kernel, inputs, on=device)["y"]} for device in (on, "ref"))
         assert_same_results(*results)
 

@@ -1,4 +1,4 @@
-"""Where an index repeats, the last write wins. The simulator reports two threads that both write."""
+"""Where an index repeats, the last write wins. The simulator reports a race."""
 
 import re
 
@@ -33,7 +33,9 @@ def copying(count, width=2, kind="i32"):
 
 
 def in_place(count, width=256):
-    return f"kernel k(inout d: f32[P, {width}], i: i32[{count}], v: f32[{count}, {width}]) {{ d[i] = v }}"
+    return f"""kernel k(inout d: f32[P, {width}], i: i32[{count}], v: f32[{count}, {width}]) {{
+      d[i] = v
+    }}"""
 
 
 @each_chip
@@ -63,7 +65,8 @@ def test_the_last_write_wins_in_place(shape, numerics, on):
 
 @each_chip
 def test_the_last_write_wins_in_a_loop_and_in_packed_elements(on):
-    source = """kernel k(d: f32[37, 3], i: i32[2, N], v: f32[2, N, 3], n: i32) -> (y: f4e2m1fn[37, 3]) {
+    source = """kernel k(d: f32[37, 3], i: i32[2, N], v: f32[2, N, 3], n: i32)
+        -> (y: f4e2m1fn[37, 3]) {
       y = f4e2m1fn(d)
       for step in 0..n { y[(i + step) % 37] = f4e2m1fn(v) }
       return y
