@@ -107,7 +107,7 @@ def test_ptxas_keeps_the_negations_under_an_extreme(target, chip, tmp_path):
 @pytest.mark.parametrize("target", ["sm_90a", "sm_100a"])
 def test_ptxas_keeps_the_negations_in_a_reduction(target, tmp_path):
     source = "kernel k(x: i32[256, 8]) -> (y: i32[256]) { return max(-x, axis=-1) }"
-    code = sass(emitted(source, target), target, tmp_path)["k"]
+    (code,) = sass(emitted(source, target), target, tmp_path).values()
     negated = re.findall(r"-R\d", " ".join(i.operands for i in code))
     assert len(negated) >= sum(i.loaded for i in code) // 4 > 0
 

@@ -70,6 +70,12 @@ TEST_CASE("check rejects planted faults") {
     {"another scale rule",        {kBlocks, "return mxfp4(x / w)", "return mxfp4(x / w, scale=even)"}},
     {"the last index on a tie",   {"(x: bf16[M, 16]) -> (i: i32[M])", "return argmax(x, axis=1)", "return 15 - argmax(x[:, ::-1], axis=1)"}},
     {"an index that wraps",       {kScatter, "return scatter(d, i, v)", "return scatter(d, i % 40, v)"}},
+    {"the first repeated index",  {kScatter, "return scatter(d, i, v)", "return scatter(d, i[::-1], v[::-1])"}},
+    {"a fused multiply",          {kWide, "return f32(a * b * c - a)", "return f32(fma(a * b, c, -a))"}},
+    {"an approximate integer",    {"(x: bf16[M, 64]) -> (q: i32[M, 64])", "return i32(x / 0.25)", "return i32(f32(x) * 3.99996)"}},
+    {"an approximate scale",      {kBlocks, "return mxfp4(x / w)", "return mxfp4(f32(x / w) * 0.99999)"}},
+    {"an approximate mean",       {"(x: bf16[M, 1]) -> (y: f32[M, 1])", "return f32(x / 41)", "return f32(x) * (1 / 41)"}},
+    {"a cumsum in another order", {kF32, "return cumsum(a, axis=1)", "for i in 1..64 { a[:, i] += a[:, i - 1] }; return a"}},
     {"a short loop",              {kPointwise, "for i in 0..9 { a = a * 0.9 + b }; return a", "for i in 0..8 { a = a * 0.9 + b }; return a"}},
   };
   // clang-format on
@@ -86,20 +92,18 @@ TEST_CASE("check accepts what the rules allow") {
   const std::string jitter = "(1 + 1e-5 * f32(iota(16) % 3 - 1))";
   // clang-format off
   const std::vector<std::pair<std::string, Pair>> variants = {
-    {"a fused multiply",        {kWide, "return f32(a * b * c - a)", "return f32(fma(a * b, c, -a))"}},
-    {"a negated fused multiply", {kWide, "return f32(-(a * b * c) + a)", "return f32(fma(-(a * b), c, a))"}},
     {"a factor folded into exp2", {kWide, "return f32(exp(a))", "return exp2(f32(a) * 1.442695041)"}},
     {"a reciprocal",            {kWide, "return f32(a / 7)", "return f32(a) * (1 / 7)"}},
     {"a flushed quotient",      {kWide, "return f32(a / b)", "q = f32(a / b); return where(abs(q) < 1.1e-38, q * 0, q)"}},
     {"an absolute error in tanh", {kWide, "return f32(tanh(a))", "return tanh(f32(a)) + 5e-7"}},
     {"a sum in another order",  {kRows, "return f32(sum(x * x * x, axis=1))", "t = f32(x * x * x); s = t[:, 0]; for i in 1..1024 { s = s + t[:, i] }; return s"}},
     {"@ in two halves",         {kGemm, "return a @ b", "return a[:, :256] @ b[:256] + a[:, 256:] @ b[256:]"}},
-    {"either scale",            {kBlocks, "return mxfp4(x / w)", "return mxfp4(f32(x / w) * 0.99999)"}},
-    {"either code, in a byte",  {"(x: bf16[M, 64]) -> (q: u8[M, 32])", "return bitcast(f4e2m1fn(x / 2), u8)", "return bitcast(f4e2m1fn(f32(x) * 0.500005), u8)"}},
-    {"either integer",          {"(x: bf16[M, 64]) -> (q: i32[M, 64])", "return i32(x / 0.25) * 3 & 12", "return i32(f32(x) * 3.99996) * 3 & 12"}},
+    {"either scale",            {kBlocks, "return mxfp4(x * reciprocal(w))", "return mxfp4(f32(x * reciprocal(w)) * 0.99999)"}},
+    {"either code, in a byte",  {"(x: bf16[M, 64]) -> (q: u8[M, 32])", "return bitcast(f4e2m1fn(reciprocal(x)), u8)", "return bitcast(f4e2m1fn(1.00001 / f32(x)), u8)"}},
+    {"either integer",          {"(x: bf16[M, 64]) -> (q: i32[M, 64])", "return i32(reciprocal(x)) * 3 & 12", "return i32(0.99999 / f32(x)) * 3 & 12"}},
     {"either index",            {kRouting, softmax + "v, i = topk(e / s, 4); return f32(take_along_axis(x, i, axis=1)), i",
                                  softmax + "v, i = topk(f32(e / s) * " + jitter + ", 4); return f32(take_along_axis(x, i, axis=1)), i"}},
-    {"either repeated index",   {kScatter, "return scatter(d, i, v)", "return scatter(d, i[::-1], v[::-1])"}},
+    {"either repeated index",   {"(inout d: f16[40, 4], i: i32[M], v: f16[M, 4])", "d[i] = v", "d[i[::-1]] = v[::-1]"}},
     {"any bits of a new NaN",   {"(x: f32[M, 64]) -> (y: u32[M, 64])", "return bitcast(x * 2, u32)", "return bitcast(-(x * -2), u32)", Numerics::Strict}},
   };
   // clang-format on
@@ -148,7 +152,7 @@ TEST_CASE("check keeps a parameter small that nothing reads") {
     CHECK(trial.sizes.at("M") * trial.sizes.at("K") < 1 << 15);
 }
 
-TEST_CASE("check draws distinct indices, most of them in range") {
+TEST_CASE("check draws indices that are mostly distinct and in range") {
   const Kernel kernel =
       kernelOf({"(t: f16[64, 16], slots: i32[512]) -> (y: f16[512, 1])"},
                "return take_along_axis(gather(t, slots // 16), (slots % 16)[:, None], axis=1)");
@@ -158,7 +162,8 @@ TEST_CASE("check draws distinct indices, most of them in range") {
   std::set<double> slots;
   for (int64_t i = 0; i < 512; ++i) slots.insert(arguments.tensors.at("slots").value(i));
   const auto inRange = std::distance(slots.lower_bound(0), slots.lower_bound(1024));
-  CHECK(slots.size() == 512);
+  CHECK(slots.size() > 448);
+  CHECK(slots.size() < 512);
   CHECK(slots.contains(-1));
   CHECK(slots.contains(1024));
   CHECK(inRange > 400);
