@@ -216,3 +216,11 @@ def test_a_warning_points_at_the_caller():
 def test_the_version_is_the_projects():
     assert f"project(stc VERSION {stc.__version__} " in (ROOT / "CMakeLists.txt").read_text()
     assert not hasattr(stc, "__versions__")
+
+
+def test_a_choice_reaches_the_compiler():
+    source = "kernel k(a: f16[16, 32], b: f16[32, 16]) -> (y: f32[16, 16]) { return a @ b }"
+    a, b = np.full((16, 32), 2**-20, np.float16), np.full((32, 16), 1024, np.float16)
+    for subnormals, expected in (("keep", 2**-5), ("flush", 0)):
+        kernel = stc.compile(source, "gfx90a", device="sim", choose={"subnormals": subnormals})
+        assert (kernel(a, b) == expected).all()

@@ -174,13 +174,15 @@ def compile(
     kernel: str | None = None,
     numerics: Literal["promote", "strict"] | None = None,
     defines: Mapping[str, int | float | str] | None = None,
+    choose: Mapping[str, str] | None = None,
     device: Device | None = None,
 ) -> Kernel:
     """Compiles a program, given as its text or as a path. Raises CompileError.
 
     Without a `target`, each GPU gets code for its own chip at its first call. Without a `device`,
     GPU tensors run where they are, and CPU tensors and arrays in the reference interpreter.
-    `kernel` picks one of several, and `defines` fixes sizes and overrides constants.
+    `kernel` picks one of several, `defines` fixes sizes and overrides constants, and `choose`
+    overrides the backend's choices.
     """
     if device not in (None, "ref", "sim", "gpu"):
         raise ValueError(f"device must be 'ref', 'sim' or 'gpu', not {device!r}")
@@ -189,6 +191,7 @@ def compile(
     flags = [f"--numerics={numerics}"] if numerics else []
     for name, value in sorted((defines or {}).items()):
         flags += ["-D", f"{name}={str(value).lower() if isinstance(value, bool) else value}"]
+    flags += [f"--choose={name}={value}" for name, value in sorted((choose or {}).items())]
     if target:
         flags.append(f"--target={target}")
 
