@@ -14,12 +14,21 @@ namespace stc {
 /// The codes of the by-value parameters, by name.
 using ScalarCodes = std::map<std::string, uint64_t, std::less<>>;
 
+/// What a run executed. Bytes are those of global memory, each time that a thread asks for them.
+struct Counts {
+  int64_t launches = 0, bytesRead = 0, bytesWritten = 0;
+  /// On the matrix units, a tile's padding included.
+  int64_t multiplyAdds = 0;
+};
+
 struct Invocation {
   /// The run-time sizes and the strides.
   Bindings sizes;
   /// By name, each of the manifest's size, except the workspaces: the device provides those.
   std::map<std::string, Bytes, std::less<>> buffers;
   ScalarCodes scalars;
+  /// Only the simulator fills these in.
+  Counts counts;
 };
 
 /// A launch that is not skipped, with its grid at given sizes.

@@ -50,6 +50,9 @@ struct Options {
   std::optional<DeviceKind> device;
   std::vector<std::string> inputs;
   uint64_t seed = 0;
+  // run
+  std::string counts;
+
   // check
   std::optional<int64_t> elements;
   bool eachPass = false;

@@ -22,18 +22,28 @@ std::string resultsText(const Kernel& kernel, const Tensors& results) {
   return text;
 }
 
-Tensors execute(const Module& module, const Kernel& kernel, const Arguments& arguments,
-                const Options& options) {
+std::string countsText(const Counts& counts) {
+  return fmt::format(
+             R"({{"launches": {}, "bytes_read": {}, "bytes_written": {}, "multiply_adds": {}}})",
+             counts.launches, counts.bytesRead, counts.bytesWritten, counts.multiplyAdds) +
+         "\n";
+}
+
+std::pair<Tensors, Counts> execute(const Module& module, const Kernel& kernel,
+                                   const Arguments& arguments, const Options& options) {
   const DeviceKind device = options.device.value_or(DeviceKind::Reference);
   if (device == DeviceKind::Reference) warnIfWatchingPasses(options);
   Runner runner(module, device, options);
   const Progress progress("running " + kernel.name);
-  return runner.run(kernel, arguments);
+  Tensors results = runner.run(kernel, arguments);
+  return {std::move(results), runner.counts()};
 }
 
 }  // namespace
 
 int runCommand(const SourceFile& source, const Options& given) {
+  if (!given.counts.empty() && given.device != DeviceKind::Simulator)
+    throw UsageError("--counts needs --device=sim, the only device that can count");
   const Options options = given.device == DeviceKind::Gpu ? withGpuTarget(given, source) : given;
   const std::string output = options.output.empty() ? "-" : options.output;
   Module module = loadModule(source, options);
@@ -49,16 +59,20 @@ int runCommand(const SourceFile& source, const Options& given) {
   const Inputs inputs(options, module, source);
   const TensorFile* updated = inputs.updatedBy(output, resultNames(kernel));
   refuseToOverwrite({.path = output, .updatesArgument = updated != nullptr});
+  if (!options.counts.empty()) refuseToOverwrite({.path = options.counts});
   const Arguments arguments = inputs.bind(kernel, notes);
   report(notes, source);
   requireComplete(kernel, arguments);
 
-  const Tensors results = execute(module, kernel, arguments, options);
+  const auto [results, counts] = execute(module, kernel, arguments, options);
   const std::string contents = output == "-" ? resultsText(kernel, results)
                                : toNpy
                                    ? writeNpy(results.begin()->second)
                                    : writeSafetensors(results, updated ? updated->metadata() : "");
-  writeFiles({{output, contents, updated != nullptr}});
+  const std::string counted = countsText(counts);
+  std::vector<OutputFile> files = {{output, contents, updated != nullptr}};
+  if (!options.counts.empty()) files.push_back({options.counts, counted});
+  writeFiles(files);
   return 0;
 }
 

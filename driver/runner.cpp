@@ -70,6 +70,7 @@ Tensors Runner::run(const Kernel& kernel, const Arguments& arguments, int64_t pa
   Invocation invocation = invocationOf(entry, arguments, padding);
   for (const Dispatch& dispatch : device_->run(entry, invocation))
     launched_.insert(dispatch.launch->symbol);
+  counts_ = invocation.counts;
   return resultsOf(entry, invocation);
 }
 

@@ -36,11 +36,14 @@ class Runner {
   std::span<const LaunchReport> reports() const { return reports_; }
   /// Whether any run so far has dispatched it.
   bool hasRun(const Manifest::Launch& launch) const { return launched_.contains(launch.symbol); }
+  /// Of the last run, if the device is the simulator.
+  const Counts& counts() const { return counts_; }
 
  private:
   Numerics numerics_;
   std::vector<LaunchReport> reports_;
   std::set<std::string> launched_;
+  Counts counts_;
   /// Null for the reference.
   std::unique_ptr<Device> device_;
 };

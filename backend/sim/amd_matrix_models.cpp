@@ -103,6 +103,7 @@ void writeResults(const Call& call, const Shape& shape, MatrixUnit unit) {
     for (int i = 0; i < count; ++i) std::memcpy(first + distances[i], c + 4 * i, 4);
   });
   unit.multiply();
+  call.memory().counts().multiplyAdds += unit.multiplyAdds();
   eachLane([&](const Call& own, const uint32_t* first) {
     uint8_t* d = own.resultBytes().data();
     for (int i = 0; i < count; ++i) std::memcpy(d + 4 * i, first + distances[i], 4);

@@ -31,6 +31,7 @@ class MatrixUnit {
   /// adjacent.
   uint32_t& sum(int row, int column) { return sums_[row * columns_ + column]; }
   void multiply();
+  int multiplyAdds() const { return rows_ * columns_ * depth_; }
 
  private:
   double* at(int side, int line, int k) {

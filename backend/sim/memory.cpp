@@ -163,6 +163,7 @@ uint8_t* Memory::access(int thread, uint64_t address, uint64_t size, uint64_t al
 
   if (writes && region->use == Use::ReadOnly) throw fault("changes read-only memory");
   if (region->use == Use::Private) return region->data + thread * region->size + offset;
+  if (region->use != Use::Shared) (writes ? counts_.bytesWritten : counts_.bytesRead) += size;
   if (region->use == Use::Shared && writes) asyncProxy_.noteWrite(thread, address, size);
   if (region->history && writes) recordWrite(*region, offset, size, thread);
   if (region->history && !writes) recordRead(*region, offset, size, thread, kind);

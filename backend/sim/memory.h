@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "backend/manifest.h"
+#include "backend/device.h"
 #include "backend/sim/async_proxy.h"
 #include "backend/sim/ordering.h"
 #include "ir/tensor.h"
@@ -55,6 +55,7 @@ class Memory {
   /// Shared memory's and then global memory's, since a fence may cover only the first.
   std::span<Ordering> orderings() { return orderings_; }
   AsyncProxy& asyncProxy() { return asyncProxy_; }
+  Counts& counts() { return counts_; }
 
  private:
   enum class Use : uint8_t { ReadOnly, Output, InOut, Workspace, Shared, Private };
@@ -103,6 +104,7 @@ class Memory {
   std::vector<Region*> shared_;
   std::array<Ordering, 2> orderings_;
   AsyncProxy asyncProxy_;
+  Counts counts_;
   int threads_ = 0;
 };
 

@@ -46,6 +46,7 @@ void writeResults(const Call& call, MatrixUnit& unit, std::optional<int> firstOf
   if (firstOfC)
     eachSum([&](const Call& own, int i, uint32_t& sum) { sum = own.operand(*firstOfC + i); });
   unit.multiply();
+  call.memory().counts().multiplyAdds += unit.multiplyAdds();
   eachSum([](const Call& own, int i, uint32_t sum) { own.setResult(sum, i); });
 }
 

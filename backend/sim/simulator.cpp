@@ -48,6 +48,8 @@ class Simulator final : public Device {
     } catch (const Fault& fault) {
       throw Error(fmt::format("simulator: kernel '{}': {}", kernel.name, fault.what()));
     }
+    invocation.counts = memory.counts();
+    invocation.counts.launches = std::ssize(dispatches);
     return dispatches;
   }
 
