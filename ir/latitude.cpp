@@ -20,10 +20,6 @@ bool isDiscontinuous(const Op& op) {
   return op.kind == Convert && !op.attributes->inserted && (!isFloat(to) || bitsOf(to) <= 8);
 }
 
-bool readsRoundedForm(const Op& op) {
-  return op.kind == Output || op.kind == Bitcast || op.kind == MatMul || op.kind == FromBlocks;
-}
-
 std::vector<bool> decisiveValues(const Kernel& kernel) {
   const std::vector<bool> live = liveValues(kernel);
   std::vector<ValueId> deciders;
@@ -31,8 +27,7 @@ std::vector<bool> decisiveValues(const Kernel& kernel) {
     const auto isLive = [&](ValueId result) { return live[indexOf(result)]; };
     if (op.kind != Output && std::ranges::none_of(op.results, isLive)) continue;
     for (const ValueId operand : op.operands)
-      if (isDiscontinuous(op) ||
-          (readsRoundedForm(op) && isSmallFloat(kernel.typeOf(operand).element)))
+      if (isDiscontinuous(op) || (readsRounded(op) && isSmallFloat(kernel.typeOf(operand).element)))
         deciders.push_back(operand);
   }
   return valuesBehind(kernel, std::move(deciders));
@@ -76,6 +71,10 @@ std::span<const ValueId> operandsInPlace(const Op& op) {
 }
 
 }  // namespace
+
+bool readsRounded(const Op& op) {
+  return op.kind == Output || op.kind == Bitcast || op.kind == MatMul || op.kind == FromBlocks;
+}
 
 std::vector<bool> correctlyRounded(const Kernel& kernel) {
   const auto applies = [](const Op& op) { return op.kind == Div || op.kind == Sqrt; };

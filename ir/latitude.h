@@ -6,6 +6,9 @@
 
 namespace stc {
 
+/// Whether the op reads a storage float as rounded to its type, and never its excess.
+bool readsRounded(const Op& op);
+
 /// By value: whether it is a quotient or a square root that must be correctly rounded, because its
 /// last bit can decide a whole number or a code, or because a whole row shares it.
 std::vector<bool> correctlyRounded(const Kernel& kernel);

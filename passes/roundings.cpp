@@ -7,6 +7,7 @@
 
 #include "ir/block_casts.h"
 #include "ir/dead_ops.h"
+#include "ir/latitude.h"
 #include "passes/cast_chains.h"
 #include "passes/excess.h"
 
@@ -17,10 +18,6 @@ using enum OpKind;
 using enum Conversion::Fate;
 
 constexpr const char* kStrictRounds = "strict rounds every operation";
-
-bool readsRounded(const Op& op) {
-  return op.kind == Output || op.kind == Bitcast || op.kind == MatMul || op.kind == FromBlocks;
-}
 
 bool readsExcess(const Op& op) {
   return op.info().computes() || op.kind == Convert || op.kind == Quantize;
