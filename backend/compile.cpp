@@ -32,6 +32,7 @@ GpuModule buildGpuModule(const Module& module, const tile::Program& program) {
     requireWholeBytes(interface);
     Manifest::Kernel& described =
         gpu.description.manifest.kernels.emplace_back(describeInterface(interface));
+    const std::set<std::string> narrow = indexBuffers(kernel);
     addWorkspaces(described, tiled->launches);
     for (const tile::Launch& launch : tiled->launches) {
       // No name in a source has a `$`. The stamp, which has one too, keeps each symbol apart from
@@ -41,9 +42,13 @@ GpuModule buildGpuModule(const Module& module, const tile::Program& program) {
           (tiled->launches.size() == 1 ? "" : "$" + std::to_string(described.launches.size()));
       gpu.description.launches.push_back(
           describeLaunch(described, launch, symbol, target, kernel.location));
-      emitLaunch(*gpu.module, launch, target,
-                 target.vendor == Vendor::Amd ? makeAmdChip : makeNvidiaChip, symbol,
-                 launcherOf(launch, target));
+      const std::vector<int64_t> alignments = emitLaunch(
+          *gpu.module, launch, target, target.vendor == Vendor::Amd ? makeAmdChip : makeNvidiaChip,
+          symbol, launcherOf(launch, target), narrow);
+      for (size_t i = 0; i < alignments.size(); ++i)
+        for (Manifest::Buffer& buffer : described.buffers)
+          if (buffer.name == launch.buffers[i].name)
+            buffer.align = std::max<int>(buffer.align, alignments[i]);
     }
   }
   tidy(*gpu.module);

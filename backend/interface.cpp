@@ -1,5 +1,7 @@
 #include "backend/interface.h"
 
+#include <ranges>
+
 #include <fmt/core.h>
 
 namespace stc {
@@ -13,7 +15,8 @@ Manifest::Buffer describeBuffer(const Parameter& parameter) {
                           : parameter.role == Role::Output ? BufferRole::Output
                                                            : BufferRole::InOut;
   const Type& type = parameter.type;
-  Manifest::Buffer buffer{parameter.name, role, type, {}, type.bytes()};
+  Manifest::Buffer buffer{
+      parameter.name, role, type, {}, type.bytes(), std::max(bitsOf(type.element) / 8, 1)};
   if (!parameter.strided || type.rank() < 2) return buffer;
   Expr span = type.shape.back();
   for (int axis = 0; axis < type.rank() - 1; ++axis)
@@ -45,6 +48,27 @@ void requireWholeBytes(Kernel& kernel, bool ofStridesToo) {
       }
     }
   }
+}
+
+std::set<std::string> indexBuffers(const Kernel& kernel) {
+  int highestRank = 0;
+  for (const Parameter& parameter : kernel.signature)
+    highestRank = std::max(highestRank, parameter.type.rank());
+  std::set<std::string> names;
+  std::vector<bool> steers(kernel.values.size());
+  for (const Op& op : std::views::reverse(kernel.ops)) {
+    const bool passesOn = op.results.size() == 1 && steers[indexOf(op.result())];
+    for (size_t i = 0; i < op.operands.size(); ++i)
+      if (!isFloat(kernel.typeOf(op.operands[i]).element) && op.kind != OpKind::Bitcast &&
+          (passesOn || !isDataOperand(op.kind, i)))
+        steers[indexOf(op.operands[i])] = true;
+    if (op.kind != OpKind::Input) continue;
+    const Type& type = kernel.typeOf(op.result());
+    if (isInteger(type.element) && bitsOf(type.element) >= 32 &&
+        (passesOn || (type.rank() == 1 && highestRank > 1)))
+      names.insert(op.attributes->buffer);
+  }
+  return names;
 }
 
 Manifest::Kernel describeInterface(const Kernel& kernel) {

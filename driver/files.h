@@ -10,7 +10,7 @@
 namespace stc {
 
 enum class InputKind : uint8_t {
-  Program,   ///< The source, or a file that it loads.
+  Program,   ///< The source, or a file that it imports or loads.
   Argument,  ///< Of `--input`.
 };
 

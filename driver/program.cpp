@@ -77,8 +77,12 @@ Module loadProgram(const SourceFile& source, const Options& options) {
     frontend.target = options.target->name;
     frontend.fp8 = options.target->fp8();
   }
+  const std::filesystem::path folder = std::filesystem::path(source.path).parent_path();
+  frontend.read = [&](const std::string& path) {
+    return readSource({.file = folder / (path == "-" ? "./-" : path)});
+  };
   frontend.load = [&](const std::string& path, const std::string& key) {
-    const std::string file = std::filesystem::path(source.path).parent_path() / path;
+    const std::string file = folder / path;
     protectInput(file, InputKind::Program);
     return loadConstant(file, key);
   };

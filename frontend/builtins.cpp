@@ -31,10 +31,10 @@ Object load(Emitter& out, OpKind op, Arguments arguments) {
       throw wrongKind(out, argument, "an argument of 'load'", "a string in quotes");
   const std::string_view path = *arguments[0].as<std::string_view>();
   const std::string_view key = *arguments[1].as<std::string_view>();
-  auto& tensor = out.session.loaded[{path, key}];
+  const std::string file = out.session.sources.resolve(path, out.operation.location);
+  auto& tensor = out.session.loaded[{file, key}];
   if (!tensor) {
-    tensor = std::make_shared<const Tensor>(
-        out.session.options.load(std::string(path), std::string(key)));
+    tensor = std::make_shared<const Tensor>(out.session.options.load(file, std::string(key)));
     out.session.budget.spendConstantBytes(tensor->bytes.size(), out.operation.location);
   }
   return objectOf(out.emit(op, {}, {.constant = tensor}));
@@ -92,8 +92,9 @@ std::vector<Builtin> makeTable() {
     {"broadcast",       {"x", "shape"},                         broadcast,     Broadcast},
     {"concat",          {"tensors", "axis?"},                   concat,        Concat},
     {"pad",             {"x", "shape", "value?"},               pad,           Pad},
-    {"gather",          {"x", "indices", "axis?"},              gather,        Gather},
+    {"gather",          {"x", "indices", "axis?", "fill?"},     gather,        Gather},
     {"scatter",         {"dest", "indices", "values", "axis?"}, scatter,       Scatter},
+    {"scatter_add",     {"dest", "indices", "values", "axis?"}, scatterAdd,    ScatterAdd},
     {"take_along_axis", {"x", "indices", "axis?"},              takeAlongAxis, TakeAlongAxis},
     {"iota",            {"n"},                                  iota,          Iota},
     {"full",            {"shape", "value"},                     full,          Broadcast},

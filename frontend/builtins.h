@@ -43,6 +43,10 @@ Object cast(Emitter& out, Element element, Arguments arguments);
 Object bitcast(Emitter& out, OpKind op, Arguments arguments);
 Object blockPart(Emitter& out, OpKind op, Arguments arguments);
 
+// stochastic_rounding.cpp
+/// An f32 tensor whose values the cast to `element` keeps, unless they are too large.
+ValueId roundedByNoise(Emitter& out, Element element, const Object& x, const Object& noise);
+
 // from_blocks.cpp
 Object fromBlocks(Emitter& out, OpKind op, Arguments arguments);
 
@@ -55,11 +59,13 @@ Object pad(Emitter& out, OpKind op, Arguments arguments);
 
 // indexing.cpp
 Error splitsBlocks(const Type& type, Location location);
+Object isInside(Emitter& out, const Object& index, const Object& length);
 ValueId gathered(Emitter& out, ValueId source, ValueId indices, int axis);
 /// `values` with the element type and the shape of the part that it replaces.
 ValueId replacementFor(Emitter& out, const Object& values, const Type& part);
 Object gather(Emitter& out, OpKind op, Arguments arguments);
 Object scatter(Emitter& out, OpKind op, Arguments arguments);
+Object scatterAdd(Emitter& out, OpKind op, Arguments arguments);
 Object takeAlongAxis(Emitter& out, OpKind op, Arguments arguments);
 
 // reductions.cpp

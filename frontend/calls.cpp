@@ -123,6 +123,8 @@ Object Evaluator::inlineCall(const Node& node, const Globals::Callee& callee) {
   std::optional<Object> result;
   {
     const Override<Frame*> inCallee(frame_, &frame);
+    const Location here = frame.callSite.location;
+    const Override<Location> site(out_.callSite, here.file == 0 ? here : out_.callSite);
     const Override<bool> fusing(out_.fused, out_.fused || startsFusion);
     for (size_t i = 0; i < arguments.size(); ++i) {
       const Declaration& parameter = function.parameters[i];

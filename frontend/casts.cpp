@@ -56,8 +56,9 @@ ValueId quantize(Emitter& out, Element element, Arguments arguments) {
 std::vector<std::string_view> castParameters(Element element) {
   if (element == NVFP4) return {"x", "axis?"};
   if (isBlock(element)) return {"x", "scale?", "axis?"};
-  if (element == F8E8M0FNU) return {"x", "round?"};
-  if (hasSaturateOption(element)) return {"x", "saturate?"};
+  if (element == F8E8M0FNU) return {"x", "round?", "noise?"};
+  if (hasSaturateOption(element)) return {"x", "saturate?", "noise?"};
+  if (isStorageFloat(element)) return {"x", "noise?"};
   return {"x"};
 }
 
@@ -68,6 +69,13 @@ Object cast(Emitter& out, Element element, Arguments arguments) {
   if (element == F8E8M0FNU && !arguments[1].is<None>())
     options.rounding =
         static_cast<Rounding>(choiceOf(out, arguments[1], "the rounding", kRoundingNames));
+  if (isStorageFloat(element) && arguments.size() > 1 && !arguments.back().is<None>()) {
+    if (element == F8E8M0FNU && !arguments[1].is<None>())
+      throw errorAt(arguments[1], "'round' and 'noise' both say how to round", "drop one of them");
+    return objectOf(out.emit(OpKind::Convert,
+                             {roundedByNoise(out, element, arguments[0], arguments.back())},
+                             {.element = element, .cast = options}));
+  }
   if (const auto literal = castLiteral(out, arguments[0], element, options))
     return objectOf(*literal);
   return objectOf(out.emit(OpKind::Convert, {castOperand(out, arguments[0])},

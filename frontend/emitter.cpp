@@ -26,7 +26,7 @@ std::vector<ValueId> Emitter::append(OpKind kind, std::vector<ValueId> operands,
   const auto isStorage = [&](ValueId id) { return isStorageFloat(elementOf(id)); };
   if (fused && (infoOf(kind).computes() || attributes.inserted))
     attributes.fused |= std::ranges::any_of(operands, isStorage);
-  builder_.location = operation.location;
+  builder_.location = placeInProgram();
   std::vector<ValueId> results = builder_.append(kind, std::move(operands), std::move(attributes));
   if (results.size() == 1 && isBlock(elementOf(results[0]))) {
     const Type& type = typeOf(results[0]);
@@ -62,17 +62,22 @@ ValueId Emitter::broadcast(ValueId value, Shape shape) {
 std::vector<ValueId> Emitter::beginLoop(ValueId begin, ValueId end,
                                         const std::vector<ValueId>& initial) {
   session.budget.spendSteps(Budget::kStepsPerOp * (1 + initial.size()), operation.location);
-  builder_.location = operation.location;
+  builder_.location = placeInProgram();
   return builder_.beginLoop(begin, end, initial);
 }
 
 std::vector<ValueId> Emitter::endLoop(std::vector<ValueId> next) {
-  builder_.location = operation.location;
+  builder_.location = placeInProgram();
   return builder_.endLoop(std::move(next));
 }
 
+Location Emitter::placeInProgram() const {
+  return operation.location.file != 0 && callSite ? callSite
+                                                  : session.sources.inProgram(operation.location);
+}
+
 std::string Emitter::withLine(const std::string& message) const {
-  return fmt::format("{} (line {})", message, operation.location.line);
+  return fmt::format("{} (line {})", message, placeInProgram().line);
 }
 
 void Emitter::requireAtMost(const Expr& a, const Expr& b, const std::string& message, Location at) {

@@ -8,6 +8,7 @@
 #include "frontend/frontend.h"
 #include "frontend/object.h"
 #include "frontend/requirements.h"
+#include "frontend/sources.h"
 #include "ir/builder.h"
 
 namespace stc::frontend {
@@ -16,9 +17,10 @@ namespace stc::frontend {
 struct Session {
   const FrontendOptions& options;
   Reporter& reporter;
+  Sources sources;
   Budget budget{reporter};
   /// By path and key.
-  std::map<std::pair<std::string_view, std::string_view>, std::shared_ptr<const Tensor>> loaded;
+  std::map<std::pair<std::string, std::string_view>, std::shared_ptr<const Tensor>> loaded;
   /// A const list is stored once for each type, however often it is used.
   std::map<std::pair<ListPtr, Element>, std::shared_ptr<const Tensor>> literals;
 };
@@ -38,6 +40,8 @@ class Emitter {
   Session& session;
   /// The operator or function that the user wrote: messages name it, and new ops get its place.
   Spelling operation;
+  /// The program's own call, while a fn from another file runs.
+  Location callSite;
   /// Inside a `fused fn` under strict.
   bool fused = false;
   /// Kept for `@`, which multiplies the elements as they are.
@@ -75,6 +79,8 @@ class Emitter {
   Error error(std::string message, std::string fix = {}) const;
 
  private:
+  /// IR has places in one file only.
+  Location placeInProgram() const;
   std::string withLine(const std::string& message) const;
 
   Builder builder_;

@@ -56,9 +56,8 @@ const BinaryOperator* operatorSpelt(std::string_view text) {
 
 }  // namespace
 
-ExpressionParser::ExpressionParser(std::string_view text, std::deque<Node>& nodes,
-                                   Reporter& reporter)
-    : reporter(reporter), lexer_(text), nodes_(nodes) {
+ExpressionParser::ExpressionParser(Lexer lexer, std::deque<Node>& nodes, Reporter& reporter)
+    : reporter(reporter), lexer_(lexer), nodes_(nodes) {
   current = lexer_.next();
   upcoming = lexer_.next();
 }
@@ -101,8 +100,9 @@ Error ExpressionParser::expected(std::string_view what, std::string fix) const {
     if (at(habit)) fix = advice;
   // What is missing belongs on the line before.
   const Location& last = previous.location;
-  const Location place =
-      current.startsLine ? Location{last.line, last.column + last.length} : current.location;
+  const Location place = current.startsLine
+                             ? Location{last.line, last.column + last.length, 1, last.file}
+                             : current.location;
   return Error(fmt::format("expected {}, found {}", what, found), place, std::move(fix));
 }
 

@@ -13,7 +13,7 @@ namespace stc::frontend {
 /// A syntax error is thrown as Error.
 class ExpressionParser {
  protected:
-  ExpressionParser(std::string_view text, std::deque<Node>& nodes, Reporter& reporter);
+  ExpressionParser(Lexer lexer, std::deque<Node>& nodes, Reporter& reporter);
 
   /// One level of nesting, for as long as it lives.
   class Nested {

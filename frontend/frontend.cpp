@@ -43,11 +43,11 @@ Constants evaluateConstants(Session& session, const File& file, const Globals& g
 
 std::vector<Kernel> buildKernels(const SourceFile& source, Session& session) {
   Reporter& reporter = session.reporter;
-  const File library = parse(librarySource(), reporter);
+  const File library = parse(librarySource(), session.sources, reporter);
   const Globals libraryGlobals = resolveNames(library, nullptr, reporter);
   ensure(!reporter.hasErrors(), "the library is a valid program");
 
-  const File file = parse(source.text, reporter);
+  const File file = parse(source.text, session.sources, reporter);
   const bool parsed = !reporter.hasErrors();
   const Globals globals = resolveNames(file, &libraryGlobals, reporter);
   if (parsed) checkDefinesAreUsed(globals, session.options, reporter);
@@ -67,13 +67,13 @@ std::vector<Kernel> buildKernels(const SourceFile& source, Session& session) {
 Module compileSource(const SourceFile& source, const FrontendOptions& options) {
   Module module{source.path.substr(source.path.rfind('/') + 1), options.numerics, options.target};
   Reporter reporter;
-  Session session{options, reporter};
+  Session session{options, reporter, {source, options}};
   try {
     module.kernels = buildKernels(source, session);
   } catch (const Abandoned&) {
     ensure(reporter.hasErrors(), "giving up has a reason");
   }
-  reporter.throwIfErrors();
+  if (reporter.hasErrors()) throw session.sources.located(reporter.all());
   for (Kernel& kernel : module.kernels) kernel = withoutDeadOps(std::move(kernel));
   return module;
 }

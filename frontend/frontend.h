@@ -17,7 +17,8 @@ struct FrontendOptions {
   Element fp8 = Element::F8E4M3FN;
   /// From `-D NAME=VALUE`.
   std::map<std::string, std::string, std::less<>> defines;
-  /// Serves `load(path, key)`, given the path as written. Throws Error.
+  /// These serve `import` and `load`, given a path from the program's folder. They throw Error.
+  std::function<SourceFile(const std::string& path)> read;
   std::function<Tensor(const std::string& path, const std::string& key)> load;
 };
 

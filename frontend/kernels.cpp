@@ -119,7 +119,7 @@ class KernelBuilder {
     std::set<std::string, std::less<>> bound;
     for (const Parameter& parameter : kernel_.signature)
       for (const Expr& dimension : parameter.type.shape)
-        if (const auto size = dimension.multipliedSize()) bound.insert(*size);
+        if (const auto size = dimension.solvableSize()) bound.insert(*size);
     for (const Spelling& size : sizes_) {
       Object& value = evaluator_.locals()[size.text];
       if (value.is<Poison>() || value.integer() || bound.contains(size.text)) continue;
@@ -127,8 +127,8 @@ class KernelBuilder {
       std::string fix = didYouMean(size.text, {bound.begin(), bound.end()});
       if (fix.empty())
         fix = fmt::format(
-            "use it alone, or times a constant, in a parameter's shape; or fix it "
-            "with a const or -D {}=...",
+            "use it in a parameter's shape, as in {0}, 2 * {0} or {0} + 1; or fix it "
+            "with a const or -D {0}=...",
             size.text);
       session_.reporter.error(
           size.location, fmt::format("no parameter's shape gives the size '{}'", size.text), fix);

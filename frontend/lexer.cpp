@@ -103,10 +103,12 @@ bool Lexer::skipSpace() {
 
 Token Lexer::next() {
   const bool startsLine = skipSpace();
-  if (rest_.empty()) return {End, rest_, {line_, column_}, true};
+  if (rest_.empty()) return {End, rest_, {line_, column_, 1, file_}, true};
   const auto [kind, length] = matchToken(rest_);
-  const Token token{
-      kind, rest_.substr(0, length), {line_, column_, static_cast<uint32_t>(length)}, startsLine};
+  const Token token{kind,
+                    rest_.substr(0, length),
+                    {line_, column_, static_cast<uint32_t>(length), file_},
+                    startsLine};
   drop(length);
   return token;
 }

@@ -21,7 +21,7 @@ struct Token {
 
 class Lexer {
  public:
-  explicit Lexer(std::string_view text) : rest_(text) {}
+  explicit Lexer(std::string_view text, uint32_t file = 0) : rest_(text), file_(file) {}
 
   Token next();
 
@@ -31,7 +31,7 @@ class Lexer {
   void drop(size_t bytes);
 
   std::string_view rest_;
-  uint32_t line_ = 1, column_ = 1;
+  uint32_t file_, line_ = 1, column_ = 1;
 };
 
 /// What is wrong with a token of kind Invalid.

@@ -40,6 +40,67 @@ fused fn mean(x, axis=None, keepdims=false) {
   return sum(x, axis, keepdims) / size(x, axis)
 }
 
+fn any(x, axis=None, keepdims=false) {
+  return max(bool(x), axis, keepdims)
+}
+
+fn all(x, axis=None, keepdims=false) {
+  return min(bool(x), axis, keepdims)
+}
+
+# Near 0 this is the series of 2 * atanh(s), arranged so that its largest term is x itself.
+fused fn log1p(x) {
+  s = x / (2 + x)
+  z = s * s
+  tail = z * fma(fma(fma(fma(2 / 11, z, 2 / 9), z, 2 / 7), z, 2 / 5), z, 2 / 3)
+  return where(-0.4 < x < 0.7, x - s * (x - tail), log(1 + x))
+}
+
+# Near 0 this is the Taylor series.
+fused fn expm1(x) {
+  p = fma(fma(fma(fma(1 / 39916800, x, 1 / 3628800), x, 1 / 362880), x, 1 / 40320), x, 1 / 5040)
+  p = fma(fma(fma(fma(fma(p, x, 1 / 720), x, 1 / 120), x, 1 / 24), x, 1 / 6), x, 1 / 2)
+  return where(abs(x) < 1, x * fma(p, x, 1), exp(x) - 1)
+}
+
+# `topk` puts the lower index first on a tie. Reversed on both sides, it still does.
+fn sort(x, descending=false) {
+  n, step = shape(x, -1), where(descending, 1, -1)
+  values, indices = topk(x[..., ::step], n)
+  return values[..., ::step], where(descending, indices, n - 1 - indices[..., ::-1])
+}
+
+# Bisection. The exponent of a float counts the bits of n, and NaN sorts last.
+fn searchsorted(sorted, x, right=false) {
+  table = broadcast(sorted, [size(sorted)])
+  low, high = full(shape(x), 0), full(shape(x), i32(size(sorted)))
+  for halving in 0..(bitcast(f32(size(sorted)), i32) >> 23) - 126 {
+    middle = low + ((high - low) >> 1)
+    s = table[middle]
+    is_before = where(right, (s <= x) | (x != x), (s < x) | ((x != x) & (s == s))) & (middle < high)
+    low, high = where(is_before, middle + 1, low), where(is_before, high, middle)
+  }
+  return low
+}
+
+# Philox4x32-10, of Salmon and others, "Parallel random numbers: as easy as 1, 2, 3".
+fn random(seeds, n) {
+  key0, key1 = u32(seeds)[..., None], u32(i64(seeds | 0) >> 32)[..., None]
+  counters = u32(iota(ceil_div(n, 4)))
+  zeros = full(shape(key0 + counters), u32(0))
+  a, b, c, d = zeros + counters, zeros, zeros, zeros
+  for step in 0..10 {
+    p, q = i64(a) * 0xD2511F53, i64(c) * 0xCD9E8D57
+    a = u32(q >> 32) ^ b ^ (key0 + u32(step) * 0x9E3779B9)
+    c = u32(p >> 32) ^ d ^ (key1 + u32(step) * 0xBB67AE85)
+    b, d = u32(q), u32(p)
+  }
+  j = iota(n)
+  word = where(j % 4 < 2, where(j % 4 == 0, a[..., j // 4], b[..., j // 4]),
+               where(j % 4 == 2, c[..., j // 4], d[..., j // 4]))
+  return f32(word >> 8) * 2.0 ** -24
+}
+
 fn round_up(n, multiple) {
   return ceil_div(n, multiple) * multiple
 }

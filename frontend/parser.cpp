@@ -4,14 +4,18 @@
 #include <fmt/core.h>
 
 #include "frontend/expression_parser.h"
+#include "ir/limits.h"
 
 namespace stc::frontend {
 namespace {
 
 class Parser : ExpressionParser {
  public:
-  Parser(std::string_view text, File& file, Reporter& reporter)
-      : ExpressionParser(text, file.nodes, reporter), file_(file) {}
+  Parser(Lexer lexer, File& file, Sources& sources, Reporter& reporter, int depth = 0)
+      : ExpressionParser(lexer, file.nodes, reporter),
+        file_(file),
+        sources_(sources),
+        depth_(depth) {}
 
   void parseFile() {
     while (startItem()) {
@@ -21,7 +25,7 @@ class Parser : ExpressionParser {
       } catch (const Error& error) {
         reporter.report(error.diagnostics());
         if (current.text.data() == start) advance();
-        while (!atEnd() && !atFunction() && !atKeyword("const")) advance();
+        while (!atEnd() && !atFunction() && !atKeyword("const") && !atImport()) advance();
       }
     }
   }
@@ -36,6 +40,8 @@ class Parser : ExpressionParser {
   bool atFunction() const {
     return atKeyword("kernel") || atKeyword("fn") || (atKeyword("fused") && upcoming.text == "fn");
   }
+
+  bool atImport() const { return current.text == "import" && upcoming.kind == Token::Kind::String; }
 
   /// Moves to the first token of the next definition or statement, if there is one.
   bool startItem() {
@@ -52,7 +58,30 @@ class Parser : ExpressionParser {
     throw expected("an operator or the end of the statement");
   }
 
+  void parseImport() {
+    if (current.kind != Token::Kind::String || lineEnded())
+      throw expected("a path in quotes", "write it as: import \"norms.st\"");
+    const Token path = advance();
+    expectEndOfStatement();
+    if (depth_ == kMaxNesting)
+      reporter.abandon(path.location,
+                       fmt::format("this import exceeds the nesting limit of {}", kMaxNesting));
+    std::optional<uint32_t> number;
+    try {
+      number = sources_.import(path.text.substr(1, path.text.size() - 2), path.location);
+    } catch (const Error& error) {
+      // Each name that it would have defined would be another error.
+      reporter.abandon(path.location, error.what(), error.diagnostics()[0].fix);
+    }
+    if (!number) return;
+    const size_t kernels = file_.kernels.size();
+    Parser(Lexer(sources_.textOf(*number), *number), file_, sources_, reporter, depth_ + 1)
+        .parseFile();
+    file_.kernels.resize(kernels);
+  }
+
   void parseDefinition() {
+    if (accept("import")) return parseImport();
     if (accept("const")) {
       file_.constants.push_back({expectName("the name of the const")});
       expect("=", "after the name of the const");
@@ -66,7 +95,7 @@ class Parser : ExpressionParser {
     const bool isKernel = !fused && accept("kernel");
     if (!isKernel && !accept("fn")) {
       if (fused) throw expected("'fn' after 'fused'");
-      std::string fix = didYouMean(current.text, {"const", "fn", "fused", "kernel"});
+      std::string fix = didYouMean(current.text, {"const", "fn", "fused", "import", "kernel"});
       if (at("def")) fix = "a function starts with 'fn', and its body stands in braces";
       if (upcoming.text == "=") fix = "outside a kernel, a name is defined with 'const'";
       throw expected("'kernel', 'fn' or 'const'", fix);
@@ -233,14 +262,17 @@ class Parser : ExpressionParser {
   }
 
   File& file_;
+  Sources& sources_;
+  /// How many imports led here.
+  int depth_;
   bool bodyIsBroken_ = false;
 };
 
 }  // namespace
 
-File parse(std::string_view text, Reporter& reporter) {
+File parse(std::string_view text, Sources& sources, Reporter& reporter) {
   File file;
-  Parser(text, file, reporter).parseFile();
+  Parser(Lexer(text), file, sources, reporter).parseFile();
   return file;
 }
 

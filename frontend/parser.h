@@ -3,10 +3,12 @@
 
 #include "frontend/ast.h"
 #include "frontend/reporter.h"
+#include "frontend/sources.h"
 
 namespace stc::frontend {
 
-/// Reports each syntax error, and goes on with the next statement.
-File parse(std::string_view text, Reporter& reporter);
+/// Reports each syntax error, and goes on with the next statement. An import's consts and fns
+/// stand where it does.
+File parse(std::string_view text, Sources& sources, Reporter& reporter);
 
 }  // namespace stc::frontend

@@ -17,14 +17,11 @@ ValueId mergedPositions(Emitter& out, ValueId rows, const Expr& height, ValueId 
   const auto apply = [&](OpKind op, const std::vector<Object>& operands) {
     return pointwise(out, op, operands);
   };
-  const auto inside = [&](const Object& index, const Expr& length) {
-    return apply(OpKind::And,
-                 {apply(OpKind::Ge, {index, {Expr(0)}}), apply(OpKind::Lt, {index, {length}})});
-  };
   const Object row = objectOf(out.widen(rows, Element::I64));
   const Object column = objectOf(out.widen(columns, Element::I64));
   const Object merged = apply(OpKind::Add, {apply(OpKind::Mul, {row, {width}}), column});
-  const Object valid = apply(OpKind::And, {inside(row, height), inside(column, width)});
+  const Object valid =
+      apply(OpKind::And, {isInside(out, row, {height}), isInside(out, column, {width})});
   return tensorOf(out, apply(OpKind::Where, {valid, merged, {Expr(-1)}}));
 }
 

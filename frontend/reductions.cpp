@@ -21,11 +21,11 @@ ValueId reducedOperand(Emitter& out, OpKind op, const Object& object) {
 }
 
 /// For the ops that choose `wanted` positions among `length`, and give them as i32.
-void requireChoices(Emitter& out, const Expr& length, int64_t wanted) {
+void requireChoices(Emitter& out, const Expr& length, const Expr& wanted) {
   const std::string_view name = out.operation.text;
   out.requireAtMost(wanted, length,
-                    fmt::format("'{}' needs at least {} to choose from, and has {}", name,
-                                counted(wanted, "element"), length.str()));
+                    fmt::format("'{}' needs at least {} element{} to choose from, and has {}", name,
+                                wanted.str(), wanted == 1 ? "" : "s", length.str()));
   out.requireAtMost(
       length, int64_t{1} << 31,
       fmt::format("'{}' gives i32 indices, so {} must be at most 2^31", name, length.str()));
@@ -72,8 +72,9 @@ Object topK(Emitter& out, OpKind op, Arguments arguments) {
   const ValueId value = reducedOperand(out, op, arguments[0]);
   Shape shape = out.shapeOf(value);
   if (shape.empty()) throw errorAt(arguments[0], "'topk' needs an axis, and a scalar has none");
-  const int64_t k = integerOf(out, arguments[1], "k");
-  if (k < 0) throw wrongKind(out, arguments[1], "k", "zero or more");
+  const Expr k = sizeOf(out, arguments[1], "k");
+  if (k.constant() && k.offset() < 0) throw wrongKind(out, arguments[1], "k", "zero or more");
+  out.requireAtMost(0, k, fmt::format("k, which is {}, must not be negative", k.str()));
   requireChoices(out, shape.back(), k);
   shape.back() = k;
   const std::vector<ValueId> results = out.append(op, {value}, {.shape = std::move(shape)});

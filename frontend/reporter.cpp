@@ -35,17 +35,17 @@ void Reporter::abandon(Location location, std::string message, std::string fix) 
   throw Abandoned();
 }
 
-void Reporter::throwIfErrors() {
-  if (!hasErrors()) return;
+Error Reporter::all() const {
   std::vector<std::pair<Location, size_t>> order;
   for (const auto& group : groups_) order.emplace_back(group[0].location, order.size());
-  std::ranges::sort(order);
+  std::ranges::sort(order, {},
+                    [](const auto& entry) { return std::pair(entry.first.file, entry); });
   std::vector<Diagnostic> all;
   for (const auto& [location, i] : order)
     all.insert(all.end(), groups_[i].begin(), groups_[i].end());
   if (overflowed_)
     all.push_back({Severity::Note, {}, fmt::format("stopped after {} errors", kMaxErrors)});
-  throw Error(std::move(all));
+  return Error(std::move(all));
 }
 
 }  // namespace stc::frontend

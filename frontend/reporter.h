@@ -26,8 +26,8 @@ class Reporter {
   [[noreturn]] void abandon(Location location, std::string message, std::string fix = {});
 
   bool hasErrors() const { return !groups_.empty(); }
-  /// Throws Error with everything reported, in the order of the source.
-  void throwIfErrors();
+  /// Everything reported, file by file in the order of the source.
+  Error all() const;
 
  private:
   std::vector<std::vector<Diagnostic>> groups_;

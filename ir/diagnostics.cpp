@@ -43,7 +43,8 @@ std::string_view SourceFile::line(uint32_t number) const {
   return rest.substr(0, rest.find('\n'));
 }
 
-std::string render(const Diagnostic& diagnostic, const SourceFile& source) {
+std::string render(const Diagnostic& diagnostic, const SourceFile& program) {
+  const SourceFile& source = diagnostic.imported ? *diagnostic.imported : program;
   constexpr std::array kSeverities = {"error", "warning", "note"};
   const Location at = diagnostic.location;
   const std::string place = at ? fmt::format("{}:{}:{}", source.path, at.line, at.column) : "stc";

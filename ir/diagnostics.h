@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <source_location>
 #include <stdexcept>
 #include <string>
@@ -15,6 +16,8 @@ struct Location {
   uint32_t line = 0;
   uint32_t column = 0;
   uint32_t length = 1;
+  /// Only in the frontend: 0 for the program, and then its imports in turn.
+  uint32_t file = 0;
 
   explicit operator bool() const { return line != 0; }
   auto operator<=>(const Location&) const = default;
@@ -37,10 +40,12 @@ struct Diagnostic {
   Location location;
   std::string message;
   std::string fix;
+  /// The imported file that `location` is in; null for the program itself.
+  std::shared_ptr<const SourceFile> imported;
 };
 
 /// `file:line:column: error: message`, the line with a caret if the source has it, and the fix.
-std::string render(const Diagnostic& diagnostic, const SourceFile& source);
+std::string render(const Diagnostic& diagnostic, const SourceFile& program);
 
 /// Something is wrong with the user's program or data: exit status 1.
 class Error : public std::runtime_error {

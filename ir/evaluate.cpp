@@ -62,7 +62,7 @@ class Evaluation {
       results.push_back(result());
       return results;
     }
-    for (Tensor& tensor : evaluateReduction(op_, widened(0)))
+    for (Tensor& tensor : evaluateReduction(op_, widened(0), sizes_))
       results.push_back(narrowed(std::move(tensor), resultType(results.size()).element));
     return results;
   }
@@ -105,6 +105,7 @@ class Evaluation {
             quantize(widened(0), attributes_.element, attributes_.scale.value_or(ScaleRule::Floor));
         return {.tensor = std::move(blocks.elements), .scales = std::move(blocks.scales)};
       }
+      case ScatterAdd: return {scatterAdd(rounded(0), rounded(1), rounded(2), attributes_.axis())};
       case Elements: return {rounded(0)};
       case Scales: return {*operands_[0]->scales};
       case FromBlocks: return {.tensor = rounded(0), .scales = rounded(1)};

@@ -112,6 +112,20 @@ Tensor takeAlongAxis(const Tensor& source, const Tensor& indices, int axis) {
 
 }  // namespace
 
+Tensor scatterAdd(Tensor destination, const Tensor& indices, const Tensor& values, int axis) {
+  const Element element = destination.element;
+  std::vector<std::optional<float>> sums(isFloat(element) ? destination.count() : 0);
+  forEachIndexed(destination.shape, indices, axis, [&](int64_t whole, int64_t part) {
+    if (!isFloat(element))
+      return destination.setCode(
+          whole, (destination.code(whole) + values.code(part)) & formatOf(element).codeMask());
+    sums[whole] =
+        sums[whole].value_or(destination.value(whole)) + static_cast<float>(values.value(part));
+    destination.setCode(whole, encode(element, *sums[whole]));
+  });
+  return destination;
+}
+
 Tensor evaluateMovement(const Op& op, std::span<const Tensor* const> operands,
                         const Bindings& sizes) {
   const Attributes& attributes = *op.attributes;

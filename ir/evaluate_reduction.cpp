@@ -66,7 +66,7 @@ class Reducer {
     for (const int axis : axes_) length_ *= std::exchange(reduced_[axis], 1);
   }
 
-  std::vector<Tensor> apply(const Op& op) {
+  std::vector<Tensor> apply(const Op& op, const Bindings& sizes) {
     switch (op.kind) {
       case Sum: return {eachRun(operand_.element, [&] { return sum(); })};
       case Max:
@@ -74,7 +74,7 @@ class Reducer {
       case ArgMax:
       case ArgMin: return {eachRun(Element::I32, [&] { return bestIndex(op.kind == ArgMax); })};
       case CumSum: return {cumulativeSums()};
-      case TopK: return topK(op.attributes->shape.back().offset());
+      case TopK: return topK(op.attributes->shape.back().evaluate(sizes));
       default: throw InternalError("not a reduction");
     }
   }
@@ -178,11 +178,11 @@ class Reducer {
 
 }  // namespace
 
-std::vector<Tensor> evaluateReduction(const Op& op, const Tensor& operand) {
+std::vector<Tensor> evaluateReduction(const Op& op, const Tensor& operand, const Bindings& sizes) {
   const int last = static_cast<int>(operand.shape.size()) - 1;
   const std::vector<int> axes = op.kind == TopK ? std::vector{last} : op.attributes->axes;
-  if (operand.element == Element::F32) return Reducer<float>(operand, axes).apply(op);
-  return Reducer<int64_t>(operand, axes).apply(op);
+  if (operand.element == Element::F32) return Reducer<float>(operand, axes).apply(op, sizes);
+  return Reducer<int64_t>(operand, axes).apply(op, sizes);
 }
 
 }  // namespace stc

@@ -9,6 +9,6 @@
 namespace stc {
 
 /// For an op of class Reduction, on f32, integers or bool.
-std::vector<Tensor> evaluateReduction(const Op& op, const Tensor& operand);
+std::vector<Tensor> evaluateReduction(const Op& op, const Tensor& operand, const Bindings& sizes);
 
 }  // namespace stc

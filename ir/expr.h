@@ -46,6 +46,8 @@ class Expr {
   const Atom* asAtom() const;
   /// The name, if the expression is one size times a number: the D of `2 * D`.
   std::optional<std::string> multipliedSize() const;
+  /// The same, if a constant may be added too: the size that a launcher can read off a dimension.
+  std::optional<std::string> solvableSize() const { return (*this - offset()).multipliedSize(); }
   /// The largest number known to divide every value; 0 for the constant 0.
   int64_t knownFactor() const;
   bool hasIndex() const;

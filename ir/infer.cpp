@@ -151,6 +151,7 @@ class Inference {
       case Scatter:
         check(gathered() == operand(2), "needs values of the shape that a gather would give");
         return operand(0);
+      case ScatterAdd: return scatterAdd();
       case Keep:
         check(operands_.size() == 1 ||
                   (operands_.size() == 2 && broadcastOperands() == operand(0).shape),
@@ -304,6 +305,15 @@ class Inference {
     return type;
   }
 
+  Type scatterAdd() const {
+    Type terms = gathered();
+    check(bitsOf(terms.element) >= (isFloat(terms.element) ? 16 : 8),
+          "needs floats of 16 bits or more, or integers of 8 or more");
+    if (isFloat(terms.element)) terms.element = Element::F32;
+    check(terms == operand(2), "needs " + terms.str() + " values");
+    return operand(0);
+  }
+
   Type takeAlongAxis() const {
     Shape others = operand(0).shape;
     others[axis()] = 1;
@@ -327,9 +337,9 @@ class Inference {
   Type topK() const {
     const Shape &from = operand(0).shape, &shape = attributes_.shape;
     check(!from.empty() && shape.size() == from.size() &&
-              std::equal(from.begin(), from.end() - 1, shape.begin()) && shape.back().constant() &&
+              std::equal(from.begin(), from.end() - 1, shape.begin()) &&
               mayBeAtMost(shape.back(), from.back()),
-          "must shorten the last axis to a constant length");
+          "must shorten the last axis, and no other");
     return {operand(0).element, shape};
   }
 

@@ -67,14 +67,14 @@ std::vector<bool> valuesOfRows(const Kernel& kernel) {
 std::span<const ValueId> operandsInPlace(const Op& op) {
   if (op.info().opClass == OpClass::Cast || op.kind == Update) return op.operands;
   const bool isView = op.kind == Reshape || op.kind == Transpose || op.kind == Slice;
-  return std::span(op.operands).first(isView || op.kind == Scatter);
+  return std::span(op.operands).first(isView || op.kind == Scatter || op.kind == ScatterAdd);
 }
 
 }  // namespace
 
 bool readsRounded(const Op& op) {
   return op.kind == Output || op.kind == Bitcast || op.kind == MatMul || op.kind == Attend ||
-         op.kind == FromBlocks;
+         op.kind == FromBlocks || op.kind == ScatterAdd;
 }
 
 std::vector<bool> correctlyRounded(const Kernel& kernel) {
@@ -95,20 +95,31 @@ bool isOfInOut(const Kernel& kernel, const Op& op) {
   return std::ranges::find(kernel.signature, name, &Parameter::name)->role == Role::InOut;
 }
 
-std::vector<bool> racingScatters(const Kernel& kernel, Numerics numerics) {
-  std::vector<bool> races(kernel.values.size());
-  if (numerics == Numerics::Strict) return races;
-  // Whether a value is an `inout` with some changes, and whether it goes back there.
-  std::vector<bool> isOld(races.size()), isNew(races.size());
+std::vector<bool> versionsOfInOuts(const Kernel& kernel) {
+  std::vector<bool> isOld(kernel.values.size());
   for (const Op& op : kernel.ops) {
     if (op.kind == Input) isOld[indexOf(op.result())] = isOfInOut(kernel, op);
     for (const ValueId operand : operandsInPlace(op))
       if (isOld[indexOf(operand)]) isOld[indexOf(op.result())] = true;
   }
+  return isOld;
+}
+
+std::vector<bool> valuesWrittenBack(const Kernel& kernel) {
+  std::vector<bool> isNew(kernel.values.size());
   for (const Op& op : std::views::reverse(kernel.ops)) {
     if (op.kind == Output && isOfInOut(kernel, op)) isNew[indexOf(op.operands[0])] = true;
     for (const ValueId operand : operandsInPlace(op))
       if (isNew[indexOf(op.result())]) isNew[indexOf(operand)] = true;
+  }
+  return isNew;
+}
+
+std::vector<bool> racingScatters(const Kernel& kernel, Numerics numerics) {
+  std::vector<bool> races(kernel.values.size());
+  if (numerics == Numerics::Strict) return races;
+  const std::vector<bool> isOld = versionsOfInOuts(kernel), isNew = valuesWrittenBack(kernel);
+  for (const Op& op : kernel.ops) {
     if (op.kind == Scatter && isOld[indexOf(op.result())] && isNew[indexOf(op.result())])
       races[indexOf(op.result())] =
           !provablyAtMost(kernel.typeOf(op.operands[1]).count(), kMostComparedIndices);

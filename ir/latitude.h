@@ -16,6 +16,12 @@ std::vector<bool> correctlyRounded(const Kernel& kernel);
 /// Whether the buffer of an `input` or an `output` belongs to an `inout` parameter.
 bool isOfInOut(const Kernel& kernel, const Op& op);
 
+/// By value: whether it is an `inout` parameter with some changes, or a view of that.
+std::vector<bool> versionsOfInOuts(const Kernel& kernel);
+
+/// By value: whether it goes back to an `inout` parameter, perhaps with more changes.
+std::vector<bool> valuesWrittenBack(const Kernel& kernel);
+
 /// Comparing every two of this many indices takes less time than a launch.
 constexpr int kMostComparedIndices = 1024;
 

@@ -91,6 +91,7 @@ constexpr auto kOps = std::to_array<OpInfo>({
   {TopK,          "topk",            Reduction,  1,         kNumbers,  kShape | kPromotable},
   {MatMul,        "matmul",          Other,      kVariadic, kAll,      kFormats | kProduct | kAccumulates},
   {Attend,        "attend",          Other,      2,         kFloats,   0},
+  {ScatterAdd,    "scatter_add",     Other,      3,         kNumbers,  kAxis},
   {For,           "for",             Other,      kVariadic, kAll,      0},
   {Yield,         "yield",           Other,      kVariadic, kAll,      0},
   {RowsMin,       "rows_min",        Other,      2,         kIntegers, 0},
@@ -116,8 +117,8 @@ const OpInfo& infoOf(OpKind kind) { return kOps[static_cast<size_t>(kind)]; }
 
 bool isDataOperand(OpKind kind, size_t position) {
   if (kind == Where) return position != 0;
-  return position != 1 ||
-         (kind != Gather && kind != TakeAlongAxis && kind != Scatter && kind != Keep);
+  return position != 1 || (kind != Gather && kind != TakeAlongAxis && kind != Scatter &&
+                           kind != ScatterAdd && kind != Keep);
 }
 
 }  // namespace stc

@@ -25,7 +25,7 @@ enum class OpKind : uint8_t {
   Convert, Bitcast, Encode, Decode, Quantize, Elements, Scales, FromBlocks,
   Reshape, Transpose, Broadcast, Slice, Update, Concat, Pad, Gather, TakeAlongAxis, Scatter, Keep,
   Sum, Max, Min, ArgMax, ArgMin, CumSum, TopK,
-  MatMul, Attend, For, Yield, RowsMin, RowsMax,
+  MatMul, Attend, ScatterAdd, For, Yield, RowsMin, RowsMax,
 };
 // clang-format on
 
@@ -69,7 +69,8 @@ struct Attributes {
   Expr size;
 
   /// transpose: the permutation. sum, max, min, argmax, argmin: the axes, ascending, which stay in
-  /// the result with length 1. concat, gather, take_along_axis, scatter, cumsum, from_blocks: one.
+  /// the result with length 1. concat, gather, take_along_axis, the scatters, cumsum, from_blocks:
+  /// one.
   std::vector<int> axes;
   /// slice, update: position `i` of an axis is `starts + i * steps` in the whole.
   std::vector<Expr> starts;

@@ -37,7 +37,7 @@ std::string_view nearestName(std::string_view name,
   constexpr size_t kLongestTypedName = 100;  // Comparing two names takes quadratic time.
   if (name.size() > kLongestTypedName) return {};
   std::string_view nearest;
-  size_t limit = std::min<size_t>((name.size() + 2) / 3, 4) + 1;
+  size_t limit = std::clamp<size_t>(name.size() / 3, 1, 4) + 1;
   for (const std::string_view candidate : candidates) {
     if (candidate.size() > name.size() + limit || name.size() > candidate.size() + limit) continue;
     const size_t distance = editDistance(name, candidate);

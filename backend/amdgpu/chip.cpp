@@ -2,7 +2,9 @@
 
 #include <bit>
 
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/MemoryModelRelaxationAnnotations.h>
 
 #include "backend/amdgpu/conversions.h"
@@ -56,6 +58,32 @@ class AmdChip : public Chip {
   }
 
   void holdOrder() override { emit.CreateIntrinsic(amdgcn_sched_barrier, {emit.getInt32(0)}); }
+
+  void loadIntoShared(llvm::Value* to, llvm::Value* from) override {
+    if (!directLoads_) {
+      llvm::MDBuilder metadata(emit.getContext());
+      directLoads_ = llvm::MDNode::get(
+          emit.getContext(),
+          metadata.createAliasScope("direct", metadata.createAliasScopeDomain("shared")));
+    }
+    llvm::Value* zero = emit.getInt32(0);
+    emit.CreateIntrinsic(amdgcn_global_load_lds, {from, to, emit.getInt32(kChunkBytes), zero, zero})
+        ->setMetadata(llvm::LLVMContext::MD_alias_scope, directLoads_);
+  }
+
+  llvm::Value* uniform(llvm::Value* word) override {
+    return emit.call(word->getType(), amdgcn_readlane, {word, emit.getInt32(0)});
+  }
+
+  /// LLVM would wait for the direct loads before any access to shared memory. A barrier lies
+  /// between them and each access that they concern, and its release fence waits.
+  void finish(llvm::Function& function) override {
+    if (!directLoads_) return;
+    for (llvm::Instruction& access : llvm::instructions(function))
+      if (llvm::getLoadStorePointerOperand(&access) &&
+          llvm::getLoadStoreAddressSpace(&access) == kSharedMemory)
+        access.setMetadata(llvm::LLVMContext::MD_noalias, directLoads_);
+  }
 
   llvm::Value* reduceLanes(llvm::Value* value, int lanes, Combiner combine) override {
     if (lanes < 64 || !broadcastsRows(value)) return Chip::reduceLanes(value, lanes, combine);
@@ -179,6 +207,9 @@ class AmdChip : public Chip {
     return emit.call(word->getType(), amdgcn_permlanex16,
                      {word, word, fromLaneZero, fromLaneZero, emit.getFalse(), emit.getFalse()});
   }
+
+  /// Their alias scope, if there are any.
+  llvm::MDNode* directLoads_ = nullptr;
 };
 
 }  // namespace

@@ -62,6 +62,20 @@ class Window {
     return all;
   }
 
+  /// Where each wave's first lane has its elements, with no swizzle.
+  Values waveAddresses(const Layout& layout, const Digits& over) {
+    const Expr thread = thread_.domain.thread();
+    const int waveSize = thread_.chip.target.waveSize;
+    const Expr wave = thread_.indices.newSymbol(thread_.launch.threads / waveSize);
+    thread_.indices.bind(wave, thread_.waveNumber());
+    Values all;
+    for (const Expr& offset :
+         thread_.each(access_.offset + layout.offsetIn(buffer_.layout, thread), over))
+      all.push_back(memory.address(
+          offset.substitute(thread, wave * waveSize) * buffer_.elementBytes() + buffer_.start));
+    return all;
+  }
+
   /// Of the threads that hold the same elements, the last.
   Guard writers(const Layout& layout) const {
     Guard guard;
@@ -172,9 +186,11 @@ void emitCopy(Thread& thread, const Op& op) {
   const Layout& layout = op.layouts[0];
   const Digits over = thread.digitsOf(op).without(layout.back().below(kWordsInChunk));
   Window window(thread, op);
-  const Values destinations = window.addresses(layout, over);
+  const Values destinations =
+      op.has(kDirect) ? window.waveAddresses(layout, over) : window.addresses(layout, over);
   Memory memory = globalMemory(thread, op);
   const int bits = thread.arguments.buffers[op.global->buffer].bits;
+  memory.noteAccess(kChunkBytes);
   Values sources, exist;
   for (const Expr& offset : thread.each(op.global->offset, over))
     sources.push_back(memory.address(floorDiv(offset * bits, 8)));
@@ -182,8 +198,13 @@ void emitCopy(Thread& thread, const Op& op) {
     exist.push_back(thread.indices.emit(guard));
   thread.emit.when(thread.indices.emit(window.writers(layout)), [&] {
     for (size_t i = 0; i < sources.size(); ++i)
-      thread.chip.asyncUnit().copy(destinations[i], sources[i], exist[i]);
+      if (op.has(kDirect))
+        thread.chip.loadIntoShared(destinations[i], sources[i]);
+      else
+        thread.chip.asyncUnit().copy(destinations[i], sources[i], exist[i]);
   });
+  // The scheduler would start them last, just before the barrier that waits for them.
+  if (op.has(kDirect)) thread.chip.holdOrder();
 }
 
 }  // namespace stc::tile

@@ -12,6 +12,9 @@ llvm::Value* Combiner::operator()(Emitter& emit, llvm::Value* a, llvm::Value* b)
   return emit.CreateBinaryIntrinsic(kind == OpKind::Max ? largest : smallest, a, b);
 }
 
+void Chip::loadIntoShared(llvm::Value* /*to*/, llvm::Value* /*from*/) {
+  throw InternalError("this chip has no direct loads");
+}
 AsyncUnit& Chip::asyncUnit() { throw InternalError("this chip has no asynchronous instructions"); }
 TensorUnit& Chip::tensorUnit() { throw InternalError("this chip has no tensor memory"); }
 

@@ -45,7 +45,6 @@ class AsyncUnit {
   virtual void fence() = 0;
   /// What it takes to name a byte of shared memory that is the same for the whole wave.
   virtual llvm::Value* describe(llvm::Value* shared) = 0;
-  virtual llvm::Value* uniform(llvm::Value* word) = 0;
   /// Adds the product of two swizzled tiles, whose lines have 128 bytes. Each is named by a
   /// description plus its distance from there, in units of 16 bytes. If the left one is null,
   /// `words` has it: the registers of each instruction in turn.
@@ -96,6 +95,13 @@ class Chip {
 
   /// Keeps the scheduler from moving any instruction across this point.
   virtual void holdOrder() {}
+  /// 16 bytes of global memory for each lane, side by side from the wave's `to` on. The next
+  /// barrier waits for them, and nothing else does.
+  virtual void loadIntoShared(llvm::Value* to, llvm::Value* from);
+  /// Tells LLVM that a 32-bit value is the same in every lane.
+  virtual llvm::Value* uniform(llvm::Value* word) = 0;
+  /// Called once the function is whole.
+  virtual void finish(llvm::Function& /*function*/) {}
   virtual AsyncUnit& asyncUnit();
   virtual TensorUnit& tensorUnit();
 

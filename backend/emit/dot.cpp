@@ -145,7 +145,7 @@ llvm::Value* describeTile(Thread& thread, const Access& access) {
     start = emit.CreateAdd(start, emit.CreateLShr(stage, std::countr_zero<unsigned>(kChunkBytes)));
   if (varying != 0)
     start = emit.CreateAdd(start, thread.indices.hoisted(varying, [&] {
-      return unit.uniform(thread.indices.emit(varying));
+      return thread.chip.uniform(thread.indices.emit(varying));
     }));
   return chunks.offset() == 0 ? start : emit.CreateAdd(start, emit.getInt32(chunks.offset()));
 }

@@ -15,15 +15,18 @@ constexpr int kBufferAlignment = 16;
 class LaunchEmitter {
  public:
   LaunchEmitter(llvm::Module& module, const Launch& launch, const Target& target,
-                ChipMaker makeChip)
+                ChipMaker makeChip, const std::set<std::string>& narrow)
       : module_(module),
         launch_(launch),
+        narrow_(narrow),
         emit_(module.getContext()),
         chip_(makeChip(emit_, target)) {
+    for (const Buffer& buffer : launch.buffers)
+      alignments_.push_back(std::max(bitsOf(buffer.type.element) / 8, 1));
     for (const Domain& domain : launch.domains) walk(domain.body, [&](const Op& op) { note(op); });
   }
 
-  void run(const std::string& symbol, const Launcher& launcher) {
+  std::vector<int64_t> run(const std::string& symbol, const Launcher& launcher) {
     declareFunction(symbol);
     if (const int bytes = launch_.sharedBytes()) allocateShared(bytes, launcher.hasDynamicShared);
     llvm::Value* group = chip_->groupId(0);
@@ -32,6 +35,14 @@ class LaunchEmitter {
                               group);
     dispatch(group, launcher.wraps);
     emit_.CreateRetVoid();
+    chip_->finish(*emit_.GetInsertBlock()->getParent());
+    // LLVM widens accesses as far as this allows.
+    for (size_t number = 0; number < alignments_.size(); ++number)
+      if (auto* argument = llvm::dyn_cast<llvm::Argument>(arguments_.buffers[number].base);
+          argument && argument->getType()->isPointerTy())
+        argument->addAttr(llvm::Attribute::getWithAlignment(emit_.getContext(),
+                                                            llvm::Align(alignments_[number])));
+    return alignments_;
   }
 
  private:
@@ -97,24 +108,28 @@ class LaunchEmitter {
     for (const auto& [name, value] : launch_.sizes) arguments_.sizes[name] = argument++;
     for (const MappedBuffer& map : maps) {
       chip_->asyncUnit().markAsMap(*argument);
+      alignments_[map.buffer] = kBufferAlignment;
       arguments_.maps.emplace_back(map, argument++);
     }
     emit_.SetInsertPoint(llvm::BasicBlock::Create(emit_.getContext(), "", function));
   }
 
-  Memory::Region regionOf(int number, llvm::Value* base) const {
+  Memory::Region regionOf(int number, llvm::Value* base) {
     const Buffer& buffer = launch_.buffers[number];
     const int bits = bitsOf(buffer.type.element);
-    if (written_.contains(number)) return {base, bits};
+    Memory::Region region{.base = base, .bits = bits, .widest = &alignments_[number]};
+    if (written_.contains(number)) return region;
     const Expr unbroken = buffer.isStrided ? buffer.type.shape.back() : buffer.type.count();
-    return {base, bits, true, powerOfTwoFactor(unbroken * bits, 8 * kBufferAlignment) / 8};
+    region.isInvariant = true;
+    region.spareBytes = powerOfTwoFactor(unbroken * bits, 8 * kBufferAlignment) / 8;
+    if (narrow_.contains(buffer.name)) region.widestAllowed = bits / 8;
+    return region;
   }
 
   void describe(llvm::Argument& argument, int number) {
     argument.setName(launch_.buffers[number].name);
     if (!argument.getType()->isPointerTy()) return;
     llvm::AttrBuilder attributes(emit_.getContext());
-    attributes.addAlignmentAttr(kBufferAlignment);
     // With noalias, LLVM may move an access across a barrier, so a buffer that threads share has
     // none.
     if (!read_.contains(number) || !written_.contains(number))
@@ -146,6 +161,8 @@ class LaunchEmitter {
 
   llvm::Module& module_;
   const Launch& launch_;
+  const std::set<std::string>& narrow_;
+  std::vector<int64_t> alignments_;
   Emitter emit_;
   std::unique_ptr<Chip> chip_;
   Arguments arguments_;
@@ -156,7 +173,9 @@ class LaunchEmitter {
 }  // namespace
 }  // namespace stc::tile
 
-void stc::emitLaunch(llvm::Module& module, const tile::Launch& launch, const Target& target,
-                     ChipMaker makeChip, const std::string& symbol, const Launcher& launcher) {
-  tile::LaunchEmitter(module, launch, target, makeChip).run(symbol, launcher);
+std::vector<int64_t> stc::emitLaunch(llvm::Module& module, const tile::Launch& launch,
+                                     const Target& target, ChipMaker makeChip,
+                                     const std::string& symbol, const Launcher& launcher,
+                                     const std::set<std::string>& narrow) {
+  return tile::LaunchEmitter(module, launch, target, makeChip, narrow).run(symbol, launcher);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 
 #include "backend/tile/program.h"
 
@@ -24,7 +25,10 @@ struct Launcher {
   bool hasDynamicShared;
 };
 
-void emitLaunch(llvm::Module& module, const tile::Launch& launch, const Target& target,
-                ChipMaker makeChip, const std::string& symbol, const Launcher& launcher);
+/// The buffers in `narrow` are read one element at a time. Returns the alignment that the code
+/// needs of each of the launch's buffers.
+std::vector<int64_t> emitLaunch(llvm::Module& module, const tile::Launch& launch,
+                                const Target& target, ChipMaker makeChip, const std::string& symbol,
+                                const Launcher& launcher, const std::set<std::string>& narrow);
 
 }  // namespace stc

@@ -6,8 +6,6 @@
 namespace stc {
 namespace {
 
-constexpr int64_t kWidestAccess = 16;
-
 /// The part of an offset that is not constant.
 Expr baseOf(const Expr& offset) { return offset - offset.offset(); }
 
@@ -41,6 +39,10 @@ llvm::Value* Memory::address(const Expr& bytes) {
   return advanced(emit_.CreatePtrAdd(region_.base, offset), bytes.offset());
 }
 
+void Memory::noteAccess(int64_t bytes) const {
+  if (region_.widest) *region_.widest = std::max(*region_.widest, bytes);
+}
+
 llvm::Type* Memory::spanType(int64_t bytes) {
   if (bytes <= 4) return emit_.getIntNTy(bytes * 8);
   return llvm::FixedVectorType::get(emit_.getInt32Ty(), bytes / 4);
@@ -53,6 +55,7 @@ Values Memory::loadAll(const std::vector<Access>& accesses, const Guard& guard) 
     return results;
   };
   const auto load = [&](llvm::Value* address, int64_t size) {
+    noteAccess(size);
     llvm::LoadInst* own = emit_.CreateAlignedLoad(spanType(size), address, llvm::Align(size));
     if (region_.isInvariant)
       own->setMetadata(llvm::LLVMContext::MD_invariant_load,
@@ -123,7 +126,7 @@ Values Memory::load(const std::vector<Expr>& offsets, const Guard& guard) {
     }
     std::vector<int64_t> distances;
     for (const size_t i : groups[g]) distances.push_back(offsets[i].offset());
-    spans[g] = spansOf(distances, powerOfTwoFactor(start, kWidestAccess));
+    spans[g] = spansOf(distances, powerOfTwoFactor(start, region_.widestAllowed));
     for (const Span& span : spans[g]) accesses.push_back({address(start + span.first), span.size});
   }
 
@@ -170,6 +173,7 @@ void Memory::storeRun(llvm::Value* address, int64_t alignment, int64_t firstByte
     Values words;
     for (int64_t at = 0; at < size; at += 4)
       words.push_back(emit_.extractBits(fields, (done + at) * 8, std::min<int64_t>(size, 4) * 8));
+    noteAccess(size);
     emit_.CreateAlignedStore(size > 4 ? emit_.vectorOf(words) : words[0],
                              advanced(address, firstByte + done), llvm::Align(size));
   }
@@ -205,7 +209,8 @@ void Memory::store(std::vector<Write> writes) {
       for (size_t g = 0; g < groups.size(); ++g) {
         std::map<int64_t, llvm::Value*> sorted;
         for (const size_t i : groups[g]) sorted[at(i).offset.offset()] = at(i).value;
-        const int64_t alignment = powerOfTwoFactor(baseOf(at(groups[g][0]).offset), kWidestAccess);
+        const int64_t alignment =
+            powerOfTwoFactor(baseOf(at(groups[g][0]).offset), region_.widestAllowed);
         for (auto byte = sorted.begin(); byte != sorted.end();) {
           const int64_t first = byte->first;
           Values run;

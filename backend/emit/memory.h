@@ -5,6 +5,7 @@
 #include <map>
 
 #include "backend/emit/indices.h"
+#include "backend/target/instructions.h"
 
 namespace stc {
 
@@ -26,6 +27,9 @@ class Memory {
     int64_t spareBytes = 0;
     /// In shared memory: an i32 to add to each address, or null.
     llvm::Value* stage = nullptr;
+    /// In bytes: the widest access that it may have, and where to note the widest that it does.
+    int64_t widestAllowed = kChunkBytes;
+    int64_t* widest = nullptr;
   };
 
   Memory(Emitter& emitter, Indices& indices, Region region)
@@ -35,6 +39,8 @@ class Memory {
   Values load(const std::vector<Expr>& offsets, const Guard& guard = {});
   void store(std::vector<Write> writes);
   llvm::Value* address(const Expr& bytes);
+  /// For an access that is made elsewhere.
+  void noteAccess(int64_t bytes) const;
 
   /// What each access of the last `load` gave.
   Values loads;

@@ -19,11 +19,7 @@ llvm::Value* word(Thread& thread, const Expr& expr) {
   return thread.indices.emit(thread.each(expr, {})[0], thread.emit.getInt32Ty());
 }
 
-llvm::Value* isFirstWave(Thread& thread) {
-  const Expr wave = floorDiv(thread.domain.thread(), thread.chip.target.waveSize);
-  return thread.emit.CreateIsNull(thread.indices.hoisted(
-      0, [&] { return thread.chip.asyncUnit().uniform(thread.indices.emit(wave)); }));
-}
+llvm::Value* isFirstWave(Thread& thread) { return thread.emit.CreateIsNull(thread.waveNumber()); }
 
 /// In one lane of the first wave, where the guard holds. Chosen in this way, ptxas knows that the
 /// operands are uniform.

@@ -27,6 +27,11 @@ Thread::Thread(Emitter& emitter, Chip& chip, const Launch& launch, const Argumen
   indices.bind(domain.group(), group);
 }
 
+llvm::Value* Thread::waveNumber() {
+  const Expr wave = floorDiv(domain.thread(), chip.target.waveSize);
+  return indices.hoisted(0, [&] { return chip.uniform(indices.emit(wave)); });
+}
+
 Values Thread::read(Tile tile, const Digits& over) const {
   return spread<llvm::Value*>(tiles_[static_cast<size_t>(tile)], domain[tile].digits, over);
 }

@@ -40,6 +40,9 @@ class Thread {
   std::vector<Guard> each(const Guard& guard, const Digits& over) const;
   void define(const Expr& symbol, std::vector<Expr> values);
 
+  /// In a scalar register.
+  llvm::Value* waveNumber();
+
   /// The digits of the op's first result, or else of what it defines or stores.
   Digits digitsOf(const Op& op) const;
   /// Defines that result, in the order of those digits.

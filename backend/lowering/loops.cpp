@@ -137,6 +137,9 @@ bool LoopNest::keepsToItsRow(const Op& op) const {
              (!from.empty() && !shape.empty() && from.back() == shape.back());
     if (op.info().opClass == OpClass::Reduction)
       return from.back().constant() && from.back().offset() <= kLongestCarriedRow;
+    // Each element looks up its own in a table that the loop does not carry.
+    if (op.kind == OpKind::Gather || op.kind == OpKind::TakeAlongAxis)
+      return !isCarried(op.operands[0]) && from == shape;
     if (op.info().opClass == OpClass::Movement && op.kind != OpKind::Broadcast)
       return isAlias(kernel_, op);
     const bool spreadsAlongRow = op.kind != OpKind::Bitcast && from.size() == shape.size() &&

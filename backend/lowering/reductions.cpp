@@ -18,8 +18,12 @@ using enum OpKind;
 
 // Parts are powers of two, so that the sum of their sums is the same balanced tree as the whole's.
 constexpr int kRowPart = 8192, kColumnPart = 64, kScanPart = 4096, kLongestScan = 8192;
-/// Enough for a cumsum of 2^36 elements.
-constexpr int kMostScanLevels = 24;
+/// A longer row of a fixed length, such as a vocabulary, may be the only one.
+constexpr int kLongestWholeRow = 1 << 16;
+/// The parts of a scan whose totals are searched together.
+constexpr int kScanGroup = 256;
+/// Of the groups: enough for a cumsum of 2^36 elements.
+constexpr int kMostScanLevels = 16;
 
 Formula alongRows(OpKind kind, Formula rows) {
   return rows.apply(kind, {.axes = {rows.type().rank() - 1}});
@@ -34,9 +38,15 @@ Formula identityLike(OpKind kind, Formula value) {
                                Tensor::scalar(value.element(), identityOf(kind, value.element())))};
 }
 
+int partOf(const Expr& length, int usual) {
+  const int64_t known = length.constant().value_or(0);
+  return known > kLongestWholeRow && known <= kLongestRow ? kShortPart : usual;
+}
+
 /// As [rows, 1, 1].
 Formula alongLongRows(OpKind kind, Formula rows) {
-  const Formula partial = alongRows(kind, inParts(kind, rows, kRowPart));
+  const int part = partOf(rows.type().shape.back(), kRowPart);
+  const Formula partial = alongRows(kind, inParts(kind, rows, part));
   return alongRows(kind, transposed(kept(partial), {0, 2, 1}));
 }
 
@@ -52,7 +62,7 @@ Formula reduce(OpKind kind, Formula rows, Direction direction) {
     return {rows.builder(), rows.builder().broadcast(empty.id(), shape)};
   }
   const bool isLong =
-      direction == Direction::Rows    ? length.constant() && length.offset() > kLongestRow
+      direction == Direction::Rows    ? length.constant() && length.offset() > kLongestWholeRow
       : direction == Direction::Whole ? !provablyAtMost(length, 4 * kRowPart)
                                       : !provablyAtMost(length, kLongestSerialReduction);
   Formula result = rows;
@@ -71,43 +81,66 @@ Formula reduce(OpKind kind, Formula rows, Direction direction) {
   return where(equal(size, 0), 0, result);
 }
 
-/// Scans each part alone, then adds what came before it. Floats keep index order in both modes,
-/// since only one tree for every prefix makes the sums grow with their terms and stand still at a
-/// zero. That takes one addend for each bit of the part's number: the total of the aligned run that
-/// the bit stands for.
+Formula sumInOrder(Formula terms) {
+  return kept(
+      terms.apply(Sum, {.axes = {terms.type().rank() - 1}, .ordered = isFloat(terms.element())}));
+}
+
+/// What to add to each part, in turn, for all the parts before it. Each has the shape of their
+/// totals. Floats keep index order in both modes, since only one tree for
+/// every prefix makes the sums grow with their terms and stand still at a zero. That takes one
+/// addend for each bit of the part's number: the total of the aligned run that the bit stands for.
+std::vector<Formula> addendsOf(Formula totals) {
+  Shape shape = totals.type().shape;
+  const Expr count = shape.back(), rows = countOf(std::span(shape).first(shape.size() - 1));
+  const bool inIndexOrder = isFloat(totals.element());
+  const int levels =
+      inIndexOrder
+          ? std::clamp<int>(std::bit_width(uint64_t(rangeOf(count - 1).high)), 1, kMostScanLevels)
+          : 1;
+  const Formula other = iota(totals.builder(), count), own = other.reshaped({count, 1, 1});
+  Formula counted = other < own;
+  if (inIndexOrder) {
+    const Formula level = iota(totals.builder(), levels).reshaped({levels, 1});
+    counted = equal(own >> level, (other >> level) ^ 1) & counted;
+  }
+  const Formula all =
+      sumInOrder(where(counted, totals.reshaped({rows, 1, 1, count}), identityLike(Sum, totals)));
+  std::vector<Formula> addends;
+  for (int level = 0; level < levels; ++level)
+    addends.push_back(sliced(all, {0, 0, level, 0}, {rows, count, 1, 1}).reshaped(shape));
+  return addends;
+}
+
+/// Scans each part alone, then adds what came before it. Finding that is quadratic in the parts, so
+/// many of them go in groups.
 Formula scan(Formula rows) {
   const Shape& shape = rows.type().shape;
   if (provablyAtMost(shape.back(), 1)) return rows;
   if (shape.back().constant() && shape.back().offset() <= kLongestScan)
     return alongRows(CumSum, rows);
 
-  const Formula parts = inParts(Sum, rows, kScanPart);
+  const int length = partOf(shape.back(), kScanPart);
+  const Formula parts = inParts(Sum, rows, length);
   const Expr count = parts.type().shape[1], flatRows = parts.type().shape[0];
-  const bool inIndexOrder = isFloat(rows.element());
-  const auto sumOf = [&](Formula terms) {
-    return kept(terms.apply(Sum, {.axes = {terms.type().rank() - 1}, .ordered = inIndexOrder}));
-  };
-  const int levels =
-      inIndexOrder
-          ? std::clamp<int>(std::bit_width(uint64_t(rangeOf(count - 1).high)), 1, kMostScanLevels)
-          : 1;
-  const Formula totals = sumOf(parts).reshaped({flatRows, 1, 1, count});
-  const Formula other = iota(rows.builder(), count), own = other.reshaped({count, 1, 1});
-  Formula counted = other < own;
-  if (inIndexOrder) {
-    const Formula level = iota(rows.builder(), levels).reshaped({levels, 1});
-    counted = equal(own >> level, (other >> level) ^ 1) & counted;
-  }
-  const Formula addends =
-      sumOf(where(counted, totals, identityLike(Sum, rows))).reshaped({flatRows, count, levels});
+  const Formula totals = sumInOrder(parts).reshaped({flatRows, count});
   Formula result = alongRows(CumSum, parts);
-  for (int level = 0; level < levels; ++level)
-    result =
-        addends.apply(
-            Slice, {.shape = {flatRows, count, 1}, .starts = {0, 0, level}, .steps = {1, 1, 1}}) +
-        result;
-  const Attributes unpad{.shape = {flatRows, shape.back()}, .starts = {0, 0}, .steps = {1, 1}};
-  return result.reshaped({flatRows, count * kScanPart}).apply(Slice, unpad).reshaped(shape);
+  const auto add = [&](Formula addend) { result = addend.reshaped({flatRows, count, 1}) + result; };
+  if (provablyAtMost(count, 2 * kScanGroup)) {
+    std::ranges::for_each(addendsOf(totals), add);
+  } else {
+    const Formula groups = inParts(Sum, totals, kScanGroup);
+    const Shape grouped = groups.type().shape;
+    const auto addToParts = [&](Formula addend) {
+      const Formula each(rows.builder(), rows.builder().broadcast(addend.id(), grouped));
+      add(sliced(each.reshaped({flatRows, grouped[1] * kScanGroup}), {0, 0}, {flatRows, count}));
+    };
+    std::ranges::for_each(addendsOf(groups), addToParts);
+    for (const Formula addend : addendsOf(sumInOrder(groups).reshaped({flatRows, grouped[1]})))
+      addToParts(addend.reshaped({flatRows, grouped[1], 1}));
+  }
+  return sliced(result.reshaped({flatRows, count * length}), {0, 0}, {flatRows, shape.back()})
+      .reshaped(shape);
 }
 
 class ReductionLowering : public Rewriter {
@@ -161,7 +194,7 @@ class ReductionLowering : public Rewriter {
   void lowerTopK(const Op& op) {
     const Formula rows = operand(op, 0);
     const Formula indices = indicesOfLargest(
-        rows, op.attributes->shape.back().offset(),
+        rows, op.attributes->shape.back(),
         [](OpKind kind, Formula value) { return reduce(kind, value, Direction::Rows); });
     map(op.results[0], builder.create(TakeAlongAxis, {rows.id(), indices.id()},
                                       {.axes = {rows.type().rank() - 1}}));
@@ -269,6 +302,15 @@ Kernel splitRows(const Kernel& lowered, const Expr& length) {
   return RowSplitter(lowered, length).run();
 }
 
+bool isOfShortParts(const Kernel& kernel, ValueId value) {
+  const Op& op = kernel.definerOf(value);
+  if (op.kind == Transpose) return isOfShortParts(kernel, op.operands[0]);
+  if (op.kind != Keep) return false;
+  const Op& partial = kernel.definerOf(op.operands[0]);
+  return partial.info().opClass == OpClass::Reduction &&
+         kernel.typeOf(partial.operands[0]).shape.back() == kShortPart;
+}
+
 Formula inParts(OpKind kind, Formula value, int length) {
   const Shape& shape = value.type().shape;
   const Expr rows = countOf(std::span(shape).first(shape.size() - 1)),
@@ -278,6 +320,11 @@ Formula inParts(OpKind kind, Formula value, int length) {
   const Formula padded(value.builder(), value.builder().create(Pad, {flat, fill},
                                                                {.shape = {rows, parts * length}}));
   return padded.reshaped({rows, parts, length});
+}
+
+Formula sliced(Formula value, const Shape& starts, const Shape& shape) {
+  return value.apply(
+      Slice, {.shape = shape, .starts = starts, .steps = std::vector<int64_t>(shape.size(), 1)});
 }
 
 uint64_t identityOf(OpKind kind, Element element) {

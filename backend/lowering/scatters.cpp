@@ -2,7 +2,10 @@
 #include <algorithm>
 #include <set>
 
+#include "backend/lowering/loops.h"
 #include "backend/lowering/lowering.h"
+#include "backend/lowering/reductions.h"
+#include "backend/lowering/scatter_sums.h"
 #include "backend/lowering/selection.h"
 #include "ir/latitude.h"
 #include "ir/rewriter.h"
@@ -51,28 +54,45 @@ Formula isLastByComparing(Formula indices) {
   return ~overwritten.apply(Max, {.axes = {1}}).reshaped({count});
 }
 
-/// The same in linear time, from a table of the last position at which each index occurs.
-Formula isLastByTable(Formula indices, const Expr& extent) {
-  Builder& builder = indices.builder();
+Formula positionsOf(Formula indices) {
   const Expr count = indices.type().count();
   const Element element = provablyAtMost(count, INT32_MAX) ? Element::I32 : Element::I64;
-  const Formula positions(builder,
-                          builder.create(Iota, {}, {.element = element, .shape = {count}}));
-  const ValueId table = builder.create(
-      Scatter,
-      {builder.broadcast(positions.number(0).id(), {extent}), indices.id(), positions.id()},
-      {.axes = {0}, .repeats = Repeats::Largest});
-  return equal(Formula(builder, builder.create(Gather, {table, indices.id()}, {.axes = {0}})),
-               positions);
+  return {indices.builder(),
+          indices.builder().create(Iota, {}, {.element = element, .shape = {count}})};
+}
+
+/// For each place, the last position at which it is among the indices, or -1.
+Formula lastPositions(Formula indices, const Expr& extent) {
+  Builder& builder = indices.builder();
+  const Formula positions = positionsOf(indices);
+  return {builder, builder.create(Scatter,
+                                  {builder.broadcast(positions.number(-1).id(), {extent}),
+                                   indices.id(), positions.id()},
+                                  {.axes = {0}, .repeats = Repeats::Largest})};
+}
+
+/// Whether each index is the last of its value, in linear time.
+Formula isLastByTable(Formula indices, const Expr& extent) {
+  return equal(gather(lastPositions(indices, extent), indices), positionsOf(indices));
 }
 
 class ScatterLowering : public Rewriter {
  public:
   ScatterLowering(const Kernel& kernel, Numerics numerics)
-      : Rewriter(kernel), races_(racingScatters(kernel, numerics)) {}
+      : Rewriter(kernel),
+        races_(racingScatters(kernel, numerics)),
+        isOld_(versionsOfInOuts(kernel)),
+        isNew_(valuesWrittenBack(kernel)) {}
 
  private:
   void rewrite(const Op& op) override {
+    if (op.kind == ScatterAdd)
+      return map(op.result(), sumIntoPlaces(operand(op, 0), operand(op, 1), operand(op, 2),
+                                            op.attributes->axis(), isOld_[indexOf(op.operands[0])])
+                                  .id());
+    if (op.kind == Scatter && isOld_[indexOf(op.result())] && !isNew_[indexOf(op.result())] &&
+        source.typeOf(op.result()).element == Element::F32)
+      return map(op.result(), asLookup(op).id());
     if (op.kind != Scatter || op.attributes->repeats != Repeats::Last ||
         areDistinct(source, op.operands[1]))
       return copy(op);
@@ -83,6 +103,32 @@ class ScatterLowering : public Rewriter {
     else
       operands[1] = withoutOverwritten(op).id();
     map(op.result(), builder.create(Scatter, operands, attributes));
+  }
+
+  /// Arithmetic reads what was assigned to a part of an `inout` with its excess, so there is an f32
+  /// twin of the scatter that is written back. Making that would copy the whole, so each read looks
+  /// for its row among the indices.
+  Formula asLookup(const Op& scatter) {
+    const Shape shape = source.typeOf(scatter.result()).shape;
+    const int axis = scatter.attributes->axis();
+    const Expr count = source.typeOf(scatter.operands[1]).count(), extent = shape[axis];
+    const Formula indices = operand(scatter, 1).reshaped({count});
+    const Formula places(builder,
+                         builder.create(Iota, {}, {.element = Element::I64, .shape = {extent}}));
+    Formula last = positionsOf(indices).number(-1);
+    if (count.constant() && count.offset() <= kMostUnrolledIterations) {
+      for (int i = 0; i < count.offset(); ++i)
+        last =
+            where(equal(sliced(indices, {i}, {1}).to(Element::I64), places), last.number(i), last);
+      last = {builder, builder.broadcast(last.id(), {extent})};
+    } else {
+      last = lastPositions(indices, extent);
+    }
+    Shape rows = shape, column(shape.size() - axis, 1);
+    rows[axis] = count;
+    column[0] = extent;
+    return where(last.reshaped(column) >= 0, gather(operand(scatter, 2).reshaped(rows), last, axis),
+                 operand(scatter, 0));
   }
 
   Formula withoutOverwritten(const Op& scatter) {
@@ -97,7 +143,7 @@ class ScatterLowering : public Rewriter {
         .reshaped(type.shape);
   }
 
-  std::vector<bool> races_;
+  std::vector<bool> races_, isOld_, isNew_;
 };
 
 }  // namespace

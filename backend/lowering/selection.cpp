@@ -1,6 +1,7 @@
 #include "backend/lowering/selection.h"
 
 #include "backend/lowering/reductions.h"
+#include "backend/lowering/sorting.h"
 
 namespace stc {
 namespace {
@@ -31,18 +32,10 @@ Formula follows(Formula key, Formula position, Formula otherKey, Formula otherPo
   return smaller | (tied & (position > otherPosition));
 }
 
-/// Counts what comes before each element: quadratic in the row, but the same code for any count.
-Formula byRank(Formula keys, int64_t count, const ReduceRows& reduce) {
+Formula bySorting(Formula keys, const Expr& count) {
   Shape shape = keys.type().shape;
-  const Expr length = shape.back(), rows = countOf(std::span(shape).first(shape.size() - 1));
-  const Formula positions = iota(keys.builder(), length);
-  const Formula own = keys.reshaped({rows, length, 1}), others = keys.reshaped({rows, 1, length});
-  const Formula before = follows(own, positions.reshaped({length, 1}), others, positions);
-  const Formula ranks =
-      kept(reduce(OpKind::Sum, before.to(Element::I32))).reshaped({rows, 1, length});
-  const Formula wanted = iota(keys.builder(), count).reshaped({count, 1});
   shape.back() = count;
-  return firstWhere(equal(ranks, wanted), positions, reduce).reshaped(shape);
+  return sliced(descendingOrder(keys), Shape(shape.size(), 0), shape);
 }
 
 /// The `count` largest of each row, descending. No two of the values are equal.
@@ -78,17 +71,29 @@ Formula iota(Builder& builder, const Expr& length) {
   return {builder, builder.create(OpKind::Iota, {}, {.element = Element::I32, .shape = {length}})};
 }
 
+Formula gather(Formula table, Formula positions, int axis) {
+  Builder& builder = table.builder();
+  return {builder, builder.create(OpKind::Gather, {table.id(), positions.id()}, {.axes = {axis}})};
+}
+
+Formula sizeAs(Builder& builder, const Expr& size, Element element) {
+  if (size.constant()) return {builder, builder.scalar(element, size.offset())};
+  return Formula(builder, builder.create(OpKind::Size, {}, {.size = size})).to(element);
+}
+
 Formula indexOfExtreme(Formula rows, bool largest, const ReduceRows& reduce) {
   const Formula keys = keysOf(rows, largest);
   const Formula chosen = equal(keys, reduce(largest ? OpKind::Max : OpKind::Min, keys));
   return firstWhere(chosen, iota(rows.builder(), rows.type().shape.back()), reduce);
 }
 
-Formula indicesOfLargest(Formula rows, int64_t count, const ReduceRows& reduce) {
+Formula indicesOfLargest(Formula rows, const Expr& wanted, const ReduceRows& reduce) {
   Builder& builder = rows.builder();
   Formula keys = keysOf(rows, true);
-  if (count > kMostRounds || count == 0) return byRank(keys, count, reduce);
   const Expr length = rows.type().shape.back();
+  const int64_t count = wanted.constant().value_or(0);
+  if (count > kMostRounds || count == 0 || (wanted == length && count > kFewRounds))
+    return bySorting(keys, wanted);
   const bool isLong =
       length.constant() ? length.offset() > 2 * kPart && count > 2 : count > kFewRounds;
   if (isLong && bitsOf(keys.element()) <= 32) return byParts(keys, count, reduce);

@@ -12,9 +12,11 @@ using ReduceRows = std::function<Formula(OpKind, Formula)>;
 
 Formula indexOfExtreme(Formula rows, bool largest, const ReduceRows& reduce);
 /// The indices of the `count` largest, descending, the lower index first on a tie.
-Formula indicesOfLargest(Formula rows, int64_t count, const ReduceRows& reduce);
+Formula indicesOfLargest(Formula rows, const Expr& count, const ReduceRows& reduce);
 
 /// 0, 1, 2, ... as i32.
 Formula iota(Builder& builder, const Expr& length);
+Formula gather(Formula table, Formula positions, int axis = 0);
+Formula sizeAs(Builder& builder, const Expr& size, Element element);
 
 }  // namespace stc

@@ -99,16 +99,6 @@ class NvidiaAsyncUnit : public AsyncUnit {
                           kUnusedStride);
   }
 
-  /// Taking it from one lane shows ptxas that the descriptors can live in uniform registers.
-  llvm::Value* uniform(llvm::Value* word) override {
-    llvm::Value*& known = uniforms_[word];
-    if (!known)
-      known =
-          emit_.CreateIntrinsic(nvvm_shfl_sync_idx_i32,
-                                {emit_.getInt32(~0U), word, emit_.getInt32(0), emit_.getInt32(31)});
-    return known;
-  }
-
   Values startDot(const Instruction& instruction, ValueList accumulators, ValueList words,
                   std::array<llvm::Value*, 2> tiles) override {
     const size_t count = accumulators.size();
@@ -191,7 +181,6 @@ class NvidiaAsyncUnit : public AsyncUnit {
   }
 
   Emitter& emit_;
-  llvm::DenseMap<llvm::Value*, llvm::Value*> uniforms_;
 };
 
 }  // namespace

@@ -50,6 +50,15 @@ class NvidiaChip : public Chip {
     emit.CreateIntrinsic(nvvm_barrier_cta_sync_aligned_all, {emit.getInt32(0)});
   }
 
+  /// Taking it from one lane shows ptxas that it can live in a uniform register.
+  llvm::Value* uniform(llvm::Value* word) override {
+    llvm::Value*& known = uniforms_[word];
+    if (!known)
+      known = emit.CreateIntrinsic(nvvm_shfl_sync_idx_i32,
+                                   {emit.getInt32(~0U), word, emit.getInt32(0), emit.getInt32(31)});
+    return known;
+  }
+
   AsyncUnit& asyncUnit() override { return *asyncUnit_; }
   TensorUnit& tensorUnit() override { return *tensorUnit_; }
 
@@ -123,6 +132,7 @@ class NvidiaChip : public Chip {
 
   std::unique_ptr<AsyncUnit> asyncUnit_ = makeAsyncUnit(emit);
   std::unique_ptr<TensorUnit> tensorUnit_ = makeTensorUnit(emit);
+  llvm::DenseMap<llvm::Value*, llvm::Value*> uniforms_;
 };
 
 }  // namespace

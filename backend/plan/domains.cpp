@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "backend/lowering/reductions.h"
 #include "backend/plan/row_layout.h"
 
 namespace stc {
@@ -60,7 +61,11 @@ class Group {
     // Long code needs no more work for each thread to hide latency, and compiles slowly.
     constexpr size_t kManyValues = 96;
     const bool isLong = domain.values.size() > kManyValues;
-    const int budget = isLong ? domain.vector : kElementsPerThread;
+    const bool hasShortParts = std::ranges::any_of(domain.stores, [&](const Store& store) {
+      return store.defines && isOfShortParts(schedule_.kernel, store.value);
+    });
+    if (hasShortParts) domain.vector = std::min(domain.vector, kShortPart / kFewestThreads);
+    const int budget = isLong || hasShortParts ? domain.vector : kElementsPerThread;
 
     if (!domain.staged.empty())
       dealTile(domain);

@@ -107,7 +107,7 @@ class Fuser {
     for (const Probe::Load& load : probe.loads) {
       const auto axis = crossingAxis(load, axes_.back());
       if (!axis || isShort(shape_[*axis]) || axis != chosen.value_or(*axis) ||
-          fused_.staged.size() == kMostTiles ||
+          fused_.staged.size() == kMostTiles || schedule_.homes.contains(load.value) ||
           schedule_.buffers[load.buffer].bits() * (fused_.staged.size() + 1) > 64 ||
           !std::ranges::includes(coordinates, space_.symbolsOf(load.index)))
         continue;
@@ -242,6 +242,8 @@ class Fuser {
       return false;
     if (provablyAtMost(reduction.extent, kTrivialExtent))
       return provablyAtMost(period, kLongestRow);
+    // Those who share it would bring the parts back into one workgroup.
+    if (period != 1 && isOfShortParts(schedule_.kernel, op.operands[0])) return false;
     const bool isRepeated = !provablyAtMost(times, results * 2);
     const bool makesRowsTooLong =
         !provablyAtMost(period, kLongestRow / 8) && !provablyAtMost(period, reduction.extent * 4);
@@ -290,13 +292,15 @@ bool writesWholeBytes(const Schedule& schedule, const LoopNest& loops, const Sto
 }
 
 bool changesNothing(const Schedule& schedule, const LoopNest& loops, const Store& store) {
+  if (store.defines) return false;
   const Kernel& kernel = schedule.kernel;
   IndexSpace space;
   Index index;
   for (const Expr& dimension : kernel.typeOf(store.value).shape)
     index.push_back(space.fresh(dimension));
   Read read{store.value, index};
-  while (kernel.definerOf(read.value).kind != OpKind::Input) {
+  while (kernel.definerOf(read.value).kind != OpKind::Input &&
+         !schedule.homes.contains(read.value)) {
     const Op& op = kernel.definerOf(read.value);
     if (op.info().opClass != OpClass::Movement || isGather(op) || op.kind == OpKind::Scatter)
       return false;
@@ -304,9 +308,9 @@ bool changesNothing(const Schedule& schedule, const LoopNest& loops, const Store
     if (reads.size() != 1) return false;
     read = std::move(reads[0]);
   }
-  const Shape& shape = kernel.typeOf(read.value).shape;
+  const Shape& shape = schedule.buffers[store.buffer].shape;
   return schedule.inMemory.at(read.value) == store.buffer &&
-         linearize(read.index, shape) ==
+         linearize(schedule.placeOf(read.value, read.index), shape) ==
              linearize(Probe(schedule, loops, space, store, index).destination, shape);
 }
 

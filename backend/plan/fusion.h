@@ -31,6 +31,8 @@ struct Fused {
   std::set<ValueId> values;
   /// In elements, by buffer.
   std::map<size_t, Expr> reads;
+  /// The scatter whose home it fills.
+  std::optional<ValueId> home;
 
   Expr rows() const { return *exactDiv(count, store.columns); }
 };

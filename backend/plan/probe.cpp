@@ -50,7 +50,7 @@ void Probe::visit(ValueId value, const Index& index) {
   if (obstacle || !indices.insert(index).second) return;
   const auto stored = schedule_.inMemory.find(value);
   if (stored != schedule_.inMemory.end() && !(store_.defines && value == store_.value))
-    return loads.push_back({value, stored->second, index});
+    return loads.push_back({value, stored->second, schedule_.placeOf(value, index)});
 
   const Op& op = kernel_.definerOf(value);
   const bool isLoopIndex = op.kind == OpKind::For && value == op.body.arguments[0];

@@ -15,6 +15,7 @@ class Probe {
   struct Load {
     ValueId value;
     size_t buffer;
+    /// Of the buffer.
     Index index;
   };
 

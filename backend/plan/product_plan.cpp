@@ -479,7 +479,7 @@ std::optional<Place> locate(const Schedule& schedule, IndexSpace& space, ValueId
     index = std::move(reads[0].index);
   }
   const size_t buffer = schedule.inMemory.at(value);
-  return Place{buffer, schedule.buffers[buffer].offsetOf(index)};
+  return Place{buffer, schedule.buffers[buffer].offsetOf(schedule.placeOf(value, index))};
 }
 
 }  // namespace stc

@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "backend/plan/access.h"
+
 namespace stc {
 namespace {
 
@@ -81,6 +83,13 @@ Repeats Store::repeats(const Kernel& kernel) const {
   Repeats found = Repeats::Last;
   for (const Hop& hop : path) found = std::max(found, kernel[hop.op].attributes->repeats);
   return found;
+}
+
+Index Schedule::placeOf(ValueId value, Index index) const {
+  if (const auto home = homes.find(value); home != homes.end())
+    for (const Hop& hop : home->second)
+      index = movedIndex(kernel, kernel[hop.op], hop.operand, index);
+  return index;
 }
 
 Expr Launch::groups() const {

@@ -130,10 +130,15 @@ struct Schedule {
   Kernel kernel;
   Choices choices;
   std::vector<Buffer> buffers;
-  /// Multiplicands, tensor constants, and the values that launches pass to each other.
+  /// Parameters, tensor constants, and the values that launches pass to each other.
   std::map<ValueId, size_t> inMemory;
+  /// Those of them that lie in an `inout` buffer, with the way there: see `homes.h`.
+  std::map<ValueId, std::vector<Hop>> homes;
   std::vector<Launch> launches;
   std::vector<Diagnostic> warnings;
+
+  /// Where a value that is in memory has an element, as an index of its buffer.
+  Index placeOf(ValueId value, Index index) const;
 };
 
 /// Thrown where a value cannot be had in the registers that need it. If it is in memory already,
@@ -146,7 +151,7 @@ struct Obstacle {
 
 /// `strides` gives each stride's size, by name. The values in `kept` pass through memory. Throws
 /// Obstacle.
-Schedule scheduleKernel(Kernel kernel, const LoopNest& loops, const std::set<ValueId>& kept,
+Schedule scheduleKernel(const Kernel& kernel, const LoopNest& loops, const std::set<ValueId>& kept,
                         const std::map<std::string, Expr>& strides, Numerics numerics,
                         const Target& target, const Choices& choices);
 

@@ -2,9 +2,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "backend/plan/access.h"
 #include "backend/plan/domains.h"
 #include "backend/plan/epilogues.h"
 #include "backend/plan/hazards.h"
+#include "backend/plan/homes.h"
 #include "backend/plan/tasks.h"
 #include "backend/plan/tiles.h"
 
@@ -23,18 +25,39 @@ struct Level {
 class Timeline {
  public:
   std::vector<Level> levels;
+  /// For each scatter that has a home: the first level that it may take, and the one that it took.
+  std::map<ValueId, size_t> floors, starts;
 
-  void add(Task task) {
-    if (task.comesLast)
-      last_.push_back(std::move(task));
-    else
-      place(task, 0);
+  void add(Task task, const Schedule& schedule) {
+    if (task.comesLast) return last_.push_back(std::move(task));
+    size_t level = task.home ? floors[*task.home] : 0;
+    for (const auto& [home, end] : ends_)
+      if (task.home && overwrites(schedule, *task.home, home)) level = std::max(level, end);
+    place(task, level);
+  }
+
+  /// Raises the floor of each home that comes too soon for a store which reads what it overwrites.
+  /// Returns those stores. In its own first level, `proveSafeInPlace` decides.
+  std::vector<Fused> delayHomes(const Schedule& schedule) {
+    std::vector<Fused> late;
+    for (const auto& [home, start] : starts) {
+      for (size_t level = start; level < levels.size(); ++level) {
+        for (const Fused& fused : levels[level].stores) {
+          if ((level == start && fused.home == home) || !overwritesInputOf(schedule, home, fused))
+            continue;
+          floors[home] = level + 1;
+          late.push_back(fused);
+        }
+      }
+    }
+    return late;
   }
 
   /// Places the tasks that come last, all from one level on: the last there is, if they may share
   /// it.
   void finish(bool maySharePlace) {
     size_t level = levels.size() - (maySharePlace && !levels.empty() && !levels.back().loop);
+    for (const auto& [home, end] : ends_) level = std::max(level, end);
     for (const Task& task : last_)
       for (const std::vector<Fused>& phase : task.phases) level = std::max(level, earliest(phase));
     for (Task& task : last_) place(task, level);
@@ -43,8 +66,11 @@ class Timeline {
  private:
   size_t earliest(const std::vector<Fused>& stores) {
     size_t level = 0;
-    for (const Fused& fused : stores)
+    for (const Fused& fused : stores) {
       for (const auto& [buffer, count] : fused.reads) level = std::max(level, readyAt_[buffer]);
+      for (const auto& [home, end] : ends_)
+        if (fused.values.contains(home)) level = std::max(level, end);
+    }
     return level;
   }
 
@@ -56,13 +82,17 @@ class Timeline {
     }
     for (std::vector<Fused>& phase : task.phases) {
       level = std::max(level, earliest(phase));
+      if (task.home && !phase.empty()) starts.try_emplace(*task.home, level);
+      for (Fused& fused : phase) fused.home = task.home;
       levels.resize(std::max(levels.size(), level + 1));
       std::ranges::move(phase, std::back_inserter(levels[level++].stores));
     }
     for (const size_t buffer : task.fills) readyAt_[buffer] = level;
+    if (task.home) ends_[*task.home] = level;
   }
 
   std::map<size_t, size_t> readyAt_;
+  std::map<ValueId, size_t> ends_;
   std::vector<Task> last_;
 };
 
@@ -72,26 +102,43 @@ class Sequencer {
             const Target& target)
       : schedule_(schedule), loops_(loops), numerics_(numerics), target_(target) {}
 
+  /// The stores for which the last `run` found no place before a home.
+  std::vector<Fused> lateReaders;
+
   /// Nothing, if an `inout` buffer might be read after it is overwritten.
-  std::optional<std::vector<Launch>> run(std::vector<Task> tasks, bool writesInPlace) {
-    timelines_.clear();
-    for (Task& task : tasks) timelines_[task.region].add(std::move(task));
-    for (auto& [region, timeline] : timelines_) timeline.finish(writesInPlace && !region);
+  std::optional<std::vector<Launch>> run(const std::vector<Task>& tasks, bool writesInPlace) {
+    std::map<ValueId, size_t> floors;
+    // Each round settles another home, unless a store needs two versions of one.
+    for (size_t round = 0; round == 0 || !lateReaders.empty(); ++round) {
+      if (round > schedule_.homes.size()) return std::nullopt;
+      timelines_.clear();
+      Timeline& whole = timelines_[std::nullopt];
+      whole.floors = floors;
+      for (const Task& task : tasks) timelines_[task.region].add(task, schedule_);
+      for (auto& [region, timeline] : timelines_) timeline.finish(writesInPlace && !region);
+      lateReaders = whole.delayHomes(schedule_);
+      floors = whole.floors;
+    }
 
     std::vector<Launch> launches;
+    std::set<size_t> overwritten;
+    const auto isOverwritten = [&](const auto& read) { return overwritten.contains(read.first); };
     for (Level& level : timelines_[std::nullopt].levels) {
       for (std::vector<Fused>& stores : splitByProducts(std::move(level.stores))) {
+        const std::set<size_t> finished = finishedBy(stores);
         Launch& launch = launches.emplace_back();
         launch.step.domains = domainsOf(std::move(stores), launch);
-        if (writesInPlace && !proveSafeInPlace(schedule_, loops_, launch.step.domains, target_))
+        if (std::ranges::any_of(launch.reads, isOverwritten) ||
+            (writesInPlace && !proveSafeInPlace(schedule_, loops_, launch.step.domains, target_)))
           return std::nullopt;
+        overwritten.insert(finished.begin(), finished.end());
       }
       if (level.loop) {
         Launch& launch = launches.emplace_back();
         launch.step = stepOf(*level.loop, launch);
+        if (std::ranges::any_of(launch.reads, isOverwritten)) return std::nullopt;
       }
     }
-    if (readsWhatWasOverwritten(launches)) return std::nullopt;
     for (Launch& launch : launches) fitToWorkgroups(schedule_, launch, target_);
     return launches;
   }
@@ -123,16 +170,13 @@ class Sequencer {
     return step;
   }
 
-  bool readsWhatWasOverwritten(const std::vector<Launch>& launches) const {
-    std::set<size_t> overwritten;
-    for (const Launch& launch : launches) {
-      if (std::ranges::any_of(overwritten,
-                              [&](size_t buffer) { return launch.reads.contains(buffer); }))
-        return true;
-      for (const auto& [buffer, count] : launch.writes)
-        if (schedule_.buffers[buffer].kind == Buffer::Kind::InOut) overwritten.insert(buffer);
-    }
-    return false;
+  /// The `inout` buffers that these give their last values.
+  std::set<size_t> finishedBy(const std::vector<Fused>& stores) const {
+    std::set<size_t> buffers;
+    for (const Fused& fused : stores)
+      if (!fused.home && schedule_.buffers[fused.store.buffer].kind == Buffer::Kind::InOut)
+        buffers.insert(fused.store.buffer);
+    return buffers;
   }
 
   const Schedule& schedule_;
@@ -180,26 +224,61 @@ void addTiers(Schedule& schedule, const Target& target) {
   }
 }
 
-}  // namespace
+/// Puts in memory the rows that these stores gather from what a home overwrites. Returns whether
+/// there were any.
+bool saveOldRows(const Schedule& schedule, const std::vector<Fused>& readers, TaskPlanner& planner,
+                 const LoopNest& loops) {
+  const size_t before = schedule.inMemory.size();
+  for (const Fused& reader : readers) {
+    for (const ValueId value : reader.values) {
+      if (!isGather(schedule.kernel.definerOf(value)) || loops.loopOf(value)) continue;
+      ValueId table = value;
+      do table = schedule.kernel.definerOf(table).operands[0];
+      while (!schedule.inMemory.contains(table) &&
+             schedule.kernel.definerOf(table).info().opClass == OpClass::Movement);
+      if (std::ranges::any_of(schedule.homes, [&](const auto& home) {
+            return overwrites(schedule, home.first, table);
+          }))
+        planner.materialize(value);
+    }
+  }
+  return schedule.inMemory.size() > before;
+}
 
-Schedule scheduleKernel(Kernel kernel, const LoopNest& loops, const std::set<ValueId>& kept,
-                        const std::map<std::string, Expr>& strides, Numerics numerics,
-                        const Target& target, const Choices& choices) {
-  Schedule schedule{std::move(kernel), choices};
-  TaskPlanner planner(schedule, loops, strides);
-  for (const ValueId value : kept) planner.materialize(value);
-  Sequencer sequencer(schedule, loops, numerics, target);
+/// False if the homes leave no order.
+bool addLaunches(Schedule& schedule, TaskPlanner& planner, Sequencer& sequencer,
+                 const LoopNest& loops) {
   for (int ops = kLongestFusion; ops >= kShortestFusion; ops /= 2) {
     planner.cutEvery(ops);
-    auto launches = sequencer.run(planner.plan(/*copiesBack=*/false), /*writesInPlace=*/true);
-    if (!launches)
-      launches = sequencer.run(planner.plan(/*copiesBack=*/true), /*writesInPlace=*/false);
-    ensure(launches.has_value(), "launches that only copy back have no hazard");
+    std::optional<std::vector<Launch>> launches;
+    for (const bool copiesBack : {false, true}) {
+      while (!launches) {
+        launches = sequencer.run(planner.plan(copiesBack), /*writesInPlace=*/!copiesBack);
+        if (!launches && !saveOldRows(schedule, sequencer.lateReaders, planner, loops)) break;
+      }
+    }
+    if (!launches) return false;
     schedule.launches = std::move(*launches);
     if (!repeatsTooMuch(schedule.launches)) break;
   }
-  addTiers(schedule, target);
-  return schedule;
+  return true;
+}
+
+}  // namespace
+
+Schedule scheduleKernel(const Kernel& kernel, const LoopNest& loops, const std::set<ValueId>& kept,
+                        const std::map<std::string, Expr>& strides, Numerics numerics,
+                        const Target& target, const Choices& choices) {
+  for (const bool grantsHomes : {true, false}) {
+    Schedule schedule{kernel, choices};
+    TaskPlanner planner(schedule, loops, strides, grantsHomes);
+    for (const ValueId value : kept) planner.materialize(value);
+    Sequencer sequencer(schedule, loops, numerics, target);
+    if (!addLaunches(schedule, planner, sequencer, loops)) continue;
+    addTiers(schedule, target);
+    return schedule;
+  }
+  throw InternalError("launches that only copy back have no hazard");
 }
 
 }  // namespace stc

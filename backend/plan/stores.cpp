@@ -85,7 +85,9 @@ class Peeler {
 Phases storesOf(const Schedule& schedule, const LoopNest& loops, ValueId value, size_t buffer,
                 bool defines) {
   Peeler peeler(schedule, loops);
-  return peeler.peel(peeler.whole(value, buffer, {}, defines));
+  const bool isAtHome = defines && schedule.homes.contains(value);
+  return peeler.peel(peeler.whole(
+      value, buffer, isAtHome ? schedule.homes.at(value) : std::vector<Hop>(), defines));
 }
 
 }  // namespace stc

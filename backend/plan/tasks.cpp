@@ -2,14 +2,21 @@
 
 #include <algorithm>
 
+#include "backend/plan/homes.h"
 #include "backend/plan/stores.h"
 
 namespace stc {
 
 TaskPlanner::TaskPlanner(Schedule& schedule, const LoopNest& loops,
-                         const std::map<std::string, Expr>& strides)
+                         const std::map<std::string, Expr>& strides, bool grantsHomes)
     : schedule_(schedule), kernel_(schedule.kernel), loops_(loops) {
   addBuffers(strides);
+  // The levels of a serial loop are not those of the kernel, so nothing orders them with a home.
+  const auto isSerial = [&](const Op& op) {
+    return op.kind == OpKind::For && !loops.staysInRegisters(op);
+  };
+  if (grantsHomes && std::ranges::none_of(kernel_.ops, isSerial))
+    possibleHomes_ = findHomes(schedule);
 }
 
 size_t TaskPlanner::addBuffer(Buffer buffer) {
@@ -73,8 +80,20 @@ void TaskPlanner::addWorkspace(ValueId value) {
                  bitsOf(type.element) < 8 ? Element::U8 : type.element});
 }
 
+bool TaskPlanner::grantHome(ValueId value) {
+  const auto home = possibleHomes_.find(value);
+  if (home == possibleHomes_.end()) return false;
+  schedule_.homes[value] = home->second.path;
+  schedule_.inMemory[value] = home->second.buffer;
+  // Rows that end inside a byte cannot be written apart.
+  const Phases phases = storesOf(schedule_, loops_, value, home->second.buffer, true);
+  if (phases.empty() || phases[0].empty() || !phases[0][0].defines) return true;
+  schedule_.homes.erase(value);
+  return false;
+}
+
 void TaskPlanner::materialize(ValueId value) {
-  if (schedule_.inMemory.contains(value)) return;
+  if (schedule_.inMemory.contains(value) || grantHome(value)) return;
   if (isOfSerialLoop(value))
     materializeLoop(kernel_.definerOf(value));
   else
@@ -152,7 +171,7 @@ void TaskPlanner::planLoop(OpId id) {
   Task run{.region = loops_.loopOf(loop.results[0]), .loop = id};
   for (size_t i = 0; i < loop.results.size(); ++i) {
     const size_t buffer = schedule_.inMemory.at(loop.results[i]);
-    planned_.insert(buffer);
+    planned_.insert({loop.results[i], loop.body.arguments[i + 1]});
     run.fills.push_back(buffer);
     addTask(id, {.region = run.region, .phases = planStores(loop.operands[i + 2], buffer, false)});
     addTask(end, {.region = id,
@@ -173,19 +192,23 @@ void TaskPlanner::planOnce() {
     addTask(id,
             {.phases = planStores(kernel_[id].operands[0], buffer, false), .comesLast = isInOut});
   }
+  for (const auto& [value, path] : schedule_.homes) needed_.push_back(value);
   while (!needed_.empty()) {
     const ValueId value = needed_.back();
     needed_.pop_back();
     const auto stored = schedule_.inMemory.find(value);
     if (stored == schedule_.inMemory.end()) continue;
     const size_t buffer = stored->second;
-    if (schedule_.buffers[buffer].kind != Buffer::Kind::Workspace ||
-        !planned_.insert(buffer).second)
+    const bool isAtHome = schedule_.homes.contains(value);
+    if ((schedule_.buffers[buffer].kind != Buffer::Kind::Workspace && !isAtHome) ||
+        !planned_.insert(value).second)
       continue;
     const OpId definer = kernel_.values[indexOf(value)].definer;
     const Op& op = kernel_[definer];
     if (isOfSerialLoop(value)) {
       planLoop(definer);
+    } else if (isAtHome) {
+      addTask(definer, {.phases = planStores(value, buffer, true), .home = value});
     } else {
       const bool isLoopResult = op.kind == OpKind::For && value != op.body.arguments[0];
       addTask(isLoopResult ? op.body.ops.back() : definer,

@@ -15,13 +15,16 @@ struct Task {
   std::vector<size_t> fills;
   /// Whether it overwrites what others in its region read: an `inout`, or what a loop carries.
   bool comesLast = false;
+  /// The scatter that it makes in its home.
+  std::optional<ValueId> home;
 };
 
 class TaskPlanner {
  public:
-  /// Gives the schedule its buffers, and adds workspaces as it plans.
-  TaskPlanner(Schedule& schedule, const LoopNest& loops,
-              const std::map<std::string, Expr>& strides);
+  /// Gives the schedule its buffers, and adds workspaces as it plans. Without `grantsHomes`, a
+  /// scatter that is read gets one too.
+  TaskPlanner(Schedule& schedule, const LoopNest& loops, const std::map<std::string, Expr>& strides,
+              bool grantsHomes);
 
   /// Sends a value through memory.
   void materialize(ValueId value);
@@ -37,6 +40,7 @@ class TaskPlanner {
   void addBuffers(const std::map<std::string, Expr>& strides);
 
   bool isOfSerialLoop(ValueId value) const;
+  bool grantHome(ValueId value);
   void addWorkspace(ValueId value);
   void materializeLoop(const Op& loop);
 
@@ -50,13 +54,14 @@ class TaskPlanner {
   const Kernel& kernel_;
   const LoopNest& loops_;
   std::map<std::string, size_t> parameters_;
+  std::map<ValueId, Store> possibleHomes_;
   int workspaces_ = 0;
   bool copiesBack_ = false;
 
   /// By the op after which each can run.
   std::multimap<OpId, Task> tasks_;
   std::vector<ValueId> needed_;
-  std::set<size_t> planned_;
+  std::set<ValueId> planned_;
 };
 
 }  // namespace stc

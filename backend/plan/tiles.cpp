@@ -184,8 +184,12 @@ class TileChooser {
 
     const int lineBytes = instruction.family == Family::Fma ? kLineBytes / 2 : kLineBytes;
     plan.k = lineBytes * 8 / std::max(instruction.bits(kLeft), instruction.bits(kRight));
+    // A direct load cannot fill the end of K with zeros.
+    const bool canCopy = target_.has(kMmaAmpere) ||
+                         (target_.has(kDirectLoads) && instruction.family == Family::Mfma &&
+                          exactDiv(k_, plan.k * plan.leaves));
     for (PlannedOperand& operand : plan.operands) {
-      operand.isCopied = operand.isPlain && !operand.isTransposed && target_.has(kMmaAmpere) &&
+      operand.isCopied = operand.isPlain && !operand.isTransposed && canCopy &&
                          choices_.stages != 1 && !provablyAtMost(k_, plan.k);
       operand.isTransferred = operand.isCopied && operand.pitch && plan.isAsync() &&
                               choices_.loads == Choices::Loads::Tma;
@@ -202,9 +206,10 @@ class TileChooser {
       plan.k *= 2;
     dealWaves(plan);
 
+    // Each barrier waits for all direct loads, so a third stage would gain them nothing.
     const int stages = isNarrow && plan.isAsync() && plan.copies()
                            ? kMostStages
-                           : 2 + plan.isAsync() + plan.copies();
+                           : 2 + plan.isAsync() + (plan.copies() && !target_.has(kDirectLoads));
     plan.stages = std::min(choices_.stages.value_or(stages), room / plan.stageBytes());
     return plan;
   }

@@ -99,6 +99,20 @@ void permuteAcrossRows(Call& call) {
   call.copyResult(call.inLane(otherRow + (selectors >> 4 * (call.lane() % kRow) & 15)), 1);
 }
 
+/// (source, destination, bytes, offset, cache policy). The destination is a scalar register, to
+/// which each lane adds its number times the bytes. LLVM orders it as it does a store.
+void loadIntoShared(Call& call) {
+  constexpr int kBytes = 16;
+  if (call.operand(2) != kBytes || call.operand(3) != 0)
+    throw Fault("only direct loads of {} bytes with no offset are modelled", kBytes);
+  Memory& memory = call.memory();
+  const uint8_t* source =
+      memory.access(call.thread(), call.operand<uint64_t>(0), kBytes, kBytes, Access::Read);
+  std::copy_n(source, kBytes,
+              memory.access(call.thread(), call.uniformOperand(1) + call.lane() * kBytes, kBytes,
+                            kBytes, Access::Write));
+}
+
 /// (high, low, selectors). 0 to 7 pick a byte, 8 to 11 the sign of a 16-bit half, 12 is zero and
 /// anything more is all ones.
 void permuteBytes(Call& call) {
@@ -154,6 +168,7 @@ constexpr auto kModels = std::to_array<Model>({
   {"llvm.amdgcn.readlane",       everyChip, Wave,        readLane},
   {"llvm.amdgcn.ballot",         everyChip, ActiveLanes, ballot},
   {"llvm.amdgcn.permlanex16",    isRdna,    Wave,        permuteAcrossRows},
+  {"llvm.amdgcn.global.load.lds", chipWith<kDirectLoads>, Wave, loadIntoShared},
   {"llvm.amdgcn.perm",           everyChip, Thread,      permuteBytes},
   {"llvm.amdgcn.fmed3.f32",      everyChip, Thread,      median},
   {"llvm.amdgcn.rcp.f32",        everyChip, Thread,      approximate<kRcp>},

@@ -62,11 +62,13 @@ enum Flag : uint32_t {
   kGlobal = 1 << 12,      ///< barrier: it orders global memory too.
   kAsync = 1 << 13,       ///< barrier: a `dot` will read from shared memory what came before it.
   kLoadsOnce = 1 << 14,   ///< loop: `pipeline` tests for the end, rather than load a tile twice.
+  kDirect = 1 << 15,      ///< copy: lanes fill adjacent chunks, unswizzled. A barrier awaits it.
 };
 
 constexpr auto kFlagNames = std::to_array<std::string_view>(
     {"no_nan", "short_nan", "fits_bf16", "in_range", "magnitudes", "ignores_tiny", "approximate",
-     "last_lane", "contended", "matrices", "runs", "orders", "global", "async", "loads_once"});
+     "last_lane", "contended", "matrices", "runs", "orders", "global", "async", "loads_once",
+     "direct"});
 
 struct Access {
   /// Among the launch's buffers, or the domain's shared ones.

@@ -10,7 +10,8 @@ namespace {
 
 using Ops = std::vector<Op>;
 
-bool isCopy(const Op& op) { return op.kind == Kind::Copy; }
+/// A direct one is ordered as a `share` is.
+bool isCopy(const Op& op) { return op.kind == Kind::Copy && !op.has(kDirect); }
 
 Op wait(std::vector<Tile> accumulators, int pending) {
   return {.kind = Kind::Wait, .operands = std::move(accumulators), .pending = pending};

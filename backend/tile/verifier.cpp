@@ -210,15 +210,29 @@ class Verifier {
     check(result() == operand(0) || givesKeys, "has a result of the wrong type");
   }
 
+  void checkCopy(const Op& op) const {
+    const SharedBuffer& buffer = domain_.shared[op.shared[0].buffer];
+    const Layout& layout = op.layouts[0];
+    check(target_.has(op.has(kDirect) ? kDirectLoads : kMmaAmpere) &&
+              buffer.element == Element::U32 && layout.back().size() >= 2 &&
+              layout.back().below(4).only(Owner::Thread).empty(),
+          "needs a chip that has it, and four adjacent words in each thread");
+    if (!op.has(kDirect)) return;
+    int adjacentLanes = 1;
+    for (size_t axis = 0; axis < layout.size(); ++axis)
+      for (size_t i = 0; const Digit& digit : layout[axis])
+        if (buffer.layout[axis][i++].place == 4 * digit.place && digit.owner == Owner::Thread &&
+            digit.place < target_.waveSize)
+          adjacentLanes *= digit.size;
+    check(op.guard.empty() && adjacentLanes == target_.waveSize,
+          "needs adjacent chunks in adjacent lanes, and no guard");
+  }
+
   void checkShared(const Op& op) const {
     const SharedBuffer& buffer = domain_.shared[op.shared[0].buffer];
     const Layout& layout = op.layouts[0];
     check(layout.fitsIn(buffer.layout), "has a layout that does not fit its buffer's");
-    if (op.kind == Kind::Copy)
-      return check(target_.has(kMmaAmpere) && buffer.element == Element::U32 &&
-                       layout.back().size() >= 2 &&
-                       layout.back().below(4).only(Owner::Thread).empty(),
-                   "needs a chip that has it, and four adjacent words in each thread");
+    if (op.kind == Kind::Copy) return checkCopy(op);
     check(buffer.element == (op.kind == Kind::Share ? operand(0) : result()),
           "needs the buffer's element type");
     check(op.kind == Kind::Fetch || layout.digits().includes(domain_[op.operands[0]].digits),

@@ -71,7 +71,9 @@ class Bounder : public Execution<Bounded> {
       case OpClass::Cast: return boundCast(step);
       case OpClass::Movement: return boundMovement(step);
       case OpClass::Reduction: return boundReduction(step);
-      case OpClass::Other: return kind == OpKind::Attend ? boundAttention(step) : boundMatMul(step);
+      case OpClass::Other:
+        if (kind == OpKind::ScatterAdd) return boundScatterAdd(step);
+        return kind == OpKind::Attend ? boundAttention(step) : boundMatMul(step);
       default: return boundPointwise(step);
     }
   }

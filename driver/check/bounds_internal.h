@@ -29,6 +29,7 @@ struct Step {
 void boundPointwise(const Step& step);
 void boundCast(const Step& step);
 void boundMovement(const Step& step);
+void boundScatterAdd(const Step& step);
 void boundReduction(const Step& step);
 void boundMatMul(const Step& step);
 void boundAttention(const Step& step);

@@ -46,7 +46,8 @@ std::map<std::string, Use> findUses(const Kernel& kernel, const Bindings& sizes)
     const Op& op = *user;
     if (op.kind == For)
       for (const int bound : {0, 1}) require(op.operands[bound], {kLongestLoop, true});
-    if (op.kind == Gather || op.kind == TakeAlongAxis || op.kind == Scatter)
+    if (op.kind == Gather || op.kind == TakeAlongAxis || op.kind == Scatter ||
+        op.kind == ScatterAdd)
       require(op.operands[1],
               {static_cast<double>(
                   kernel.typeOf(op.operands[0]).shape[op.attributes->axis()].evaluate(sizes))});

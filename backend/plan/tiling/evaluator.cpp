@@ -41,7 +41,8 @@ Tile Evaluator::compute(ValueId value, const Index& index) {
   const Element element = kernel.typeOf(value).element;
   if (const auto buffer = bufferOf(value)) {
     // Indices are always in range, so a load needs a test only where its axis may be empty.
-    const Expr offset = context.schedule.buffers[*buffer].offsetOf(index);
+    const Expr offset =
+        context.schedule.buffers[*buffer].offsetOf(context.schedule.placeOf(value, index));
     return builder.add({.kind = Kind::Load,
                         .global = {{context.buffers.at(*buffer), offset}},
                         .guard = builder.space.existenceOf(offset)},

@@ -28,6 +28,17 @@ Tile prefetchPacked(TileBuilder& builder, Tile codes, const Digits& along) {
                       along.value(builder.thread) * bitsOf(element));
 }
 
+/// The chunk of a line that the swizzle puts in the place which these digits name.
+Expr swizzledChunk(const Digits& place, const Digits& slots, const Expr& thread) {
+  constexpr int kSwizzled = kBanks / kWordsInChunk;
+  Expr chunk = place.above(kSwizzled).value(thread) * kSwizzled;
+  for (int bit = 0; 1 << bit < kSwizzled; ++bit)
+    chunk =
+        chunk + floorMod(Digits{place[bit]}.value(thread) + Digits{slots[bit]}.value(thread), 2) *
+                    (1 << bit);
+  return chunk;
+}
+
 }  // namespace
 
 OperandReader::OperandReader(Evaluator& evaluator, const ProductPlan& plan,
@@ -286,24 +297,33 @@ int OperandReader::stage(const Lines& lines, int threads, const Expr& start, int
     return buffer;
   }
   const Layout layout = {line, along.above(perWord())};
-  const auto [first, inside] = clamp({start, along});
+  const auto [k0, inside] = clamp({start, along});
   if (!operand_.isCopied) {
-    builder_.share(words(position, {first, inside}, along), buffer, layout, depth);
+    builder_.share(words(position, {k0, inside}, along), buffer, layout, depth);
     return buffer;
   }
+  // A lane cannot choose where a direct load goes, so it chooses what to load.
+  const bool isDirect = !plan_.instruction.isNvidia();
+  const Expr first =
+      isDirect ? start + builder_.space.named(swizzledChunk(along.above(chunk.count()),
+                                                            takers + own, builder_.thread),
+                                              chunks) *
+                             chunk.count()
+               : k0 - chunk.value(builder_.thread);
+  ensure(!isDirect || inside.empty(), "K is a whole number of steps");
   const Place place = locate(evaluator_.context.schedule, builder_.space, operand_.codes,
-                             operand_.indexOf(evaluator_.kernel, operand_, batch_, position,
-                                              first - chunk.value(builder_.thread)),
+                             operand_.indexOf(evaluator_.kernel, operand_, batch_, position, first),
                              evaluator_.group)
                           .value();
   // Where most rows of a tile do not exist, they are not worth reading again.
   const bool skipsLines =
-      operand_.side == kLeft && (plan_.route || plan_.mostRows <= lines.length());
+      !isDirect && operand_.side == kLeft && (plan_.route || plan_.mostRows <= lines.length());
   builder_.add({.kind = Kind::Copy,
                 .global = {{evaluator_.context.buffers.at(place.buffer), place.offset}},
                 .shared = {{buffer}},
                 .layouts = {layout},
-                .guard = skipsLines ? both(inside, exists) : inside},
+                .guard = skipsLines ? both(inside, exists) : inside,
+                .flags = isDirect ? tile::kDirect : 0U},
                std::vector<Element>(), depth);
   return buffer;
 }

@@ -39,16 +39,18 @@ def settle_sizes(buffer: Buffer, layout: Layout, sizes: Sizes) -> None:
             return settle_from_count(buffer, shape[0] * 8 // bits, sizes)
         shape = (*shape[: rank - 1], math.prod(shape[rank - 1 :]) * 8 // bits)
     for dimension, extent in zip(buffer.dimensions, shape, strict=False):
-        if dimension.multiple_of:
-            sizes.setdefault(dimension.multiple_of[0], extent // dimension.multiple_of[1])
+        if dimension.linear:
+            name, factor, offset = dimension.linear
+            sizes.setdefault(name, (extent - offset) // factor)
 
 
 def settle_from_count(buffer: Buffer, count: int, sizes: Sizes) -> None:
-    unknown = [d.multiple_of[0] for d in buffer.dimensions if d.multiple_of]
+    unknown = [d.linear[0] for d in buffer.dimensions if d.linear]
     unknown = [name for name in unknown if name not in sizes]
     if len(unknown) == 1:
         try:
-            sizes[unknown[0]] = count // math.prod(buffer.shape({**sizes, unknown[0]: 1}))
+            none, one = (math.prod(buffer.shape({**sizes, unknown[0]: n})) for n in (0, 1))
+            sizes[unknown[0]] = (count - none) // (one - none)
         except (KeyError, ZeroDivisionError):
             return
 

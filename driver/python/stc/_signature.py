@@ -29,9 +29,13 @@ class Expression:
         ]
         self.text = text
         self._code = compile(" ".join(words), "<manifest>", "eval")
-        # The size that a dimension of this form settles, and its factor.
-        multiple = re.fullmatch(r"([A-Za-z_]\w*)(?: \* (\d+))?", text)
-        self.multiple_of = (multiple[1], int(multiple[2] or 1)) if multiple else None
+        # The size that a dimension of this form settles, its factor, and what is added.
+        form = re.fullmatch(r"([A-Za-z_]\w*)(?: \* (\d+))?(?: ([-+]) (\d+))?", text)
+        self.linear = form and (
+            form[1],
+            int(form[2] or 1),
+            int(form[3] + form[4] if form[3] else 0),
+        )
 
     def __call__(self, sizes: Mapping[str, int]) -> int:
         value: int = eval(self._code, {"sizes": sizes})

@@ -8,6 +8,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const SourceFile source = sourceOf("fuzz.st", data, size);
   const FrontendOptions options = {
       .numerics = size % 2 ? Numerics::Strict : Numerics::Promote,
+      .read = [](const std::string& path) -> SourceFile { throw Error("cannot read " + path); },
       .load = [](auto&, auto&) { return Tensor::zeros(Element::BF16, {2, 32}); }};
   try {
     exercise(compileSource(source, options));
