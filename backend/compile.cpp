@@ -14,6 +14,7 @@
 #include "backend/sim/simulator.h"
 #include "backend/stamp.h"
 #include "backend/tile/passes.h"
+#include "backend/tile/text.h"
 
 namespace stc {
 
@@ -34,14 +35,19 @@ GpuModule buildGpuModule(const Module& module, const tile::Program& program) {
         gpu.description.manifest.kernels.emplace_back(describeInterface(interface));
     const std::set<std::string> narrow = indexBuffers(kernel);
     addWorkspaces(described, tiled->launches);
+    // The iterations of an unrolled loop repeat their launches, which then share a function.
+    std::unordered_map<std::string, std::string> symbols;
     for (const tile::Launch& launch : tiled->launches) {
       // No name in a source has a `$`. The stamp, which has one too, keeps each symbol apart from
       // the names that ptxas and the linker reserve.
-      const std::string symbol =
-          kernel.name +
-          (tiled->launches.size() == 1 ? "" : "$" + std::to_string(described.launches.size()));
+      const bool isAlone = tiled->launches.size() == 1;
+      const auto [known, isNew] = symbols.try_emplace(
+          isAlone ? "" : tile::fingerprintOf(launch, target.waveSize),
+          kernel.name + (isAlone ? "" : "$" + std::to_string(described.launches.size())));
+      const std::string& symbol = known->second;
       gpu.description.launches.push_back(
           describeLaunch(described, launch, symbol, target, kernel.location));
+      if (!isNew) continue;
       const std::vector<int64_t> alignments = emitLaunch(
           *gpu.module, launch, target, target.vendor == Vendor::Amd ? makeAmdChip : makeNvidiaChip,
           symbol, launcherOf(launch, target), narrow);

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "backend/tile/derived_sizes.h"
+
 namespace stc {
 namespace {
 
@@ -47,6 +49,8 @@ std::vector<Manifest::Argument> argumentsOf(const Manifest::Kernel& kernel,
   }
   for (const auto& [name, value] : launch.sizes)
     arguments.push_back({.kind = Kind::Value, .value = value});
+  for (const Expr& size : tile::derivedSizes(launch))
+    arguments.push_back({.kind = Kind::Value, .value = launch.inManifestTerms(size)});
   for (auto& [buffer, map] : launch.maps()) {
     for (auto& [extent, stride, box] : map.axes)
       for (Expr* expr : {&extent, &stride}) *expr = launch.inManifestTerms(*expr);

@@ -13,13 +13,10 @@ void stampSymbols(GpuModule& gpu) {
   // The code is left out: two programs with the same manifest are launched in the same way.
   const auto hash = static_cast<uint32_t>(llvm::xxh3_64bits(toJson(compiled.manifest)));
   const std::string stamp = fmt::format("${:08x}", hash);
-  for (Manifest::Kernel& kernel : compiled.manifest.kernels) {
-    for (Manifest::Launch& launch : kernel.launches) {
-      llvm::Function* function = gpu.module->getFunction(launch.symbol);
-      ensure(function != nullptr, "each launch has a function of its own");
-      function->setName(launch.symbol += stamp);
-    }
-  }
+  for (llvm::Function& function : *gpu.module)
+    if (!function.isDeclaration()) function.setName(function.getName() + stamp);
+  for (Manifest::Kernel& kernel : compiled.manifest.kernels)
+    for (Manifest::Launch& launch : kernel.launches) launch.symbol += stamp;
   for (LaunchReport& report : compiled.launches) report.symbol += stamp;
 }
 

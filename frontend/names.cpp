@@ -21,7 +21,29 @@ constexpr auto kForeignNames = std::to_array<std::pair<std::string_view, std::st
   {"zeros", "full"}, {"bfloat16", "bf16"}, {"float", "f32"}, {"float16", "f16"}, {"float32", "f32"},
   {"half", "f16"}, {"int", "i32"}, {"int8", "i8"}, {"int32", "i32"}, {"int64", "i64"},
   {"uint8", "u8"}, {"fp16", "f16"}, {"fp32", "f32"}, {"fp4", "f4e2m1fn"}, {"f64", "f32"},
-  {"float64", "f32"}, {"double", "f32"},
+  {"float64", "f32"}, {"double", "f32"}, {"long", "i64"}, {"int16", "i16"}, {"e4m3", "f8e4m3fn"},
+  {"float8_e4m3fn", "f8e4m3fn"}, {"float8_e4m3fnuz", "f8e4m3fnuz"}, {"float8_e5m2", "f8e5m2"},
+  {"float8_e8m0fnu", "f8e8m0fnu"}, {"float4_e2m1fn", "f4e2m1fn"},
+  {"rand", "random"}, {"rand_like", "random"}, {"uniform", "random"}, {"argsort", "sort"},
+  {"bucketize", "searchsorted"}, {"index_add", "scatter_add"}, {"bincount", "scatter_add"},
+  {"index_select", "gather"}, {"embedding", "gather"}, {"index_copy", "scatter"},
+  {"index_put", "scatter"}, {"take_along_dim", "take_along_axis"}, {"masked_fill", "where"},
+  {"expand", "broadcast"}, {"flatten", "reshape"}, {"squeeze", "reshape"}, {"unsqueeze", "reshape"},
+  {"swapaxes", "transpose"}, {"stack", "concat"}, {"zeros_like", "full"}, {"ones_like", "full"},
+  {"full_like", "full"}, {"range", "iota"}, {"len", "shape"}, {"power", "pow"}, {"swish", "silu"},
+  {"clamp_min", "maximum"}, {"clamp_max", "minimum"}, {"scaled_dot_product_attention", "attend"},
+});
+
+/// Those that have no name here.
+constexpr auto kForeignFunctions = std::to_array<std::pair<std::string_view, std::string_view>>({
+  {"matmul", "a @ b"}, {"bmm", "a @ b"}, {"mm", "a @ b"}, {"dot", "a @ b"},
+  {"linear", "x @ transpose(w)"}, {"square", "x * x"}, {"neg", "-x"}, {"flip", "x[..., ::-1]"},
+  {"sign", "where(x > 0, 1, where(x < 0, -1, 0))"}, {"isinf", "abs(x) == inf"},
+  {"isfinite", "abs(x) < inf"}, {"softplus", "log1p(exp(x))"}, {"tan", "sin(x) / cos(x)"},
+  {"log10", "log(x) / log(10)"}, {"norm", "sqrt(sum(x * x))"},
+  {"one_hot", "x[..., None] == iota(n)"}, {"tril", "where(iota(n)[:, None] >= iota(n), x, 0)"},
+  {"rms_norm", "x * rsqrt(mean(x * x, axis=-1, keepdims=true) + eps) * w"},
+  {"logsumexp", "m + log(sum(exp(x - m))), with m = max(x)"},
 });
 // clang-format on
 
@@ -29,6 +51,9 @@ std::string suggestName(std::string_view name, std::vector<std::string_view> can
   for (const auto& [foreign, ours] : kForeignNames)
     if (name == foreign && std::ranges::count(candidates, ours))
       return fmt::format("did you mean '{}'?", ours);
+  for (const auto& [foreign, spelling] : kForeignFunctions)
+    if (name == foreign && std::ranges::count(candidates, "where"))
+      return fmt::format("write it as {}", spelling);
   std::ranges::sort(candidates);
   return didYouMean(name, candidates);
 }

@@ -75,10 +75,11 @@ void readResources(std::string_view codeObject, std::vector<LaunchReport>& repor
   }
   for (llvm::msgpack::DocNode& node : metadata.getRoot().getMap()["amdhsa.kernels"].getArray()) {
     llvm::msgpack::MapDocNode& kernel = node.getMap();
-    LaunchReport& report =
-        *std::ranges::find(reports, kernel[".name"].getString().str(), &LaunchReport::symbol);
-    report.registers = kernel[".vgpr_count"].getUInt();
-    report.scratchBytes = kernel[".private_segment_fixed_size"].getUInt();
+    for (LaunchReport& report : reports) {
+      if (report.symbol != kernel[".name"].getString()) continue;
+      report.registers = kernel[".vgpr_count"].getUInt();
+      report.scratchBytes = kernel[".private_segment_fixed_size"].getUInt();
+    }
   }
 }
 

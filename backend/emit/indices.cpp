@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "backend/tile/derived_sizes.h"
+
 namespace stc {
 namespace {
 
@@ -102,6 +104,11 @@ llvm::Value* Indices::emitSum(const Expr& expr) {
   const auto number = [&](int64_t value) { return emit_.CreateTrunc(emit_.getInt64(value), type); };
   if (expr.offset() != 0)
     return emit_.CreateAdd(emit(expr - expr.offset(), type), number(expr.offset()));
+  if (const Expr sum = tile::longSumOfSizes(expr); sum != 0)
+    if (const auto known = sizes_.find(tile::withoutFactor(sum)); known != sizes_.end())
+      return emit_.CreateAdd(
+          emit(expr - sum, type),
+          emit_.CreateMul(emit_.CreateTrunc(known->second, type), number(sum.knownFactor())));
   // Buffers of different widths then share all but the last step to their addresses.
   if (const int64_t factor = expr.knownFactor();
       factor > 1 && expr.terms().size() > 1 && type->isIntegerTy(32))
@@ -131,7 +138,7 @@ llvm::Value* Indices::emitTerm(const Term& term, llvm::Type* type) {
 }
 
 llvm::Value* Indices::emitAtom(const Atom& atom) {
-  if (atom.kind == Atom::Kind::Size) return sizes_.at(atom.name);
+  if (atom.kind == Atom::Kind::Size) return sizes_.at(Expr::size(atom.name));
   if (atom.kind == Atom::Kind::Index) {
     const Symbol& symbol = symbols_.at(atom.name);
     return symbol.value ? emit_.CreateZExt(symbol.value, emit_.getInt64Ty())
@@ -142,6 +149,26 @@ llvm::Value* Indices::emitAtom(const Atom& atom) {
   llvm::Value *a = emit(atom.lhs, type), *b = emit(atom.rhs, type);
   return emit_.CreateBinaryIntrinsic(
       atom.kind == Atom::Kind::Min ? llvm::Intrinsic::smin : llvm::Intrinsic::smax, a, b);
+}
+
+/// No chip divides integers in hardware. The product with the reciprocal is at most 1 too small,
+/// since the dividend is under 2^62, or under 2^31 where half the reciprocal's bits are used.
+llvm::Value* Indices::quotientOf(llvm::Value* dividend, llvm::Value* divisor, const Expr& size) {
+  const auto known =
+      size.constant() || size.hasIndex() ? sizes_.end() : sizes_.find(tile::reciprocalOf(size));
+  if (known == sizes_.end()) return emit_.CreateUDiv(dividend, divisor);
+  llvm::Type* type = dividend->getType();
+  const int bits = static_cast<int>(type->getIntegerBitWidth()),
+            used = std::min(bits - 1, tile::kReciprocalBits);
+  llvm::Value* reciprocal =
+      emit_.CreateTrunc(emit_.CreateLShr(known->second, tile::kReciprocalBits - used), type);
+  llvm::Type* wide = emit_.getIntNTy(2 * bits);
+  llvm::Value* product =
+      emit_.CreateMul(emit_.CreateZExt(emit_.CreateShl(dividend, bits - used), wide),
+                      emit_.CreateZExt(reciprocal, wide));
+  llvm::Value* guess = emit_.CreateTrunc(emit_.CreateLShr(product, bits), type);
+  llvm::Value* rest = emit_.CreateSub(dividend, emit_.CreateMul(guess, divisor));
+  return emit_.CreateAdd(guess, emit_.CreateZExt(emit_.CreateICmpUGE(rest, divisor), type));
 }
 
 llvm::Value* Indices::emitDivision(const Atom& atom) {
@@ -160,9 +187,9 @@ llvm::Value* Indices::emitDivision(const Atom& atom) {
   llvm::Value* quotient = nullptr;
   if (mayBeNegative) {
     llvm::Value* sign = emit_.CreateAShr(a, type->getIntegerBitWidth() - 1);
-    quotient = emit_.CreateXor(emit_.CreateUDiv(emit_.CreateXor(a, sign), b), sign);
+    quotient = emit_.CreateXor(quotientOf(emit_.CreateXor(a, sign), b, atom.rhs), sign);
   } else {
-    quotient = emit_.CreateUDiv(a, b);
+    quotient = quotientOf(a, b, atom.rhs);
   }
   return wantsQuotient ? quotient : emit_.CreateSub(a, emit_.CreateMul(quotient, b));
 }

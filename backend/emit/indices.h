@@ -10,7 +10,8 @@
 
 namespace stc {
 
-using SizeArguments = std::unordered_map<std::string, llvm::Value*>;
+/// The launch's sizes, and those that are derived from them.
+using SizeArguments = std::unordered_map<Expr, llvm::Value*>;
 
 class Indices {
  public:
@@ -61,6 +62,7 @@ class Indices {
   llvm::Value* emitTerm(const Term& term, llvm::Type* type);
   llvm::Value* emitAtom(const Atom& atom);
   llvm::Value* emitDivision(const Atom& atom);
+  llvm::Value* quotientOf(llvm::Value* dividend, llvm::Value* divisor, const Expr& size);
 
   Emitter& emit_;
   const SizeArguments& sizes_;

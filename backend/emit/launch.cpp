@@ -6,6 +6,7 @@
 
 #include "backend/emit/ops.h"
 #include "backend/runtime/gpu_module.h"
+#include "backend/tile/derived_sizes.h"
 
 namespace stc::tile {
 namespace {
@@ -86,7 +87,8 @@ class LaunchEmitter {
                           ? emit_.getFloatTy()
                           : emit_.getIntNTy(std::max(bitsOf(type.element), 8)));
     }
-    types.insert(types.end(), launch_.sizes.size(), emit_.getInt64Ty());
+    const std::vector<Expr> derived = derivedSizes(launch_);
+    types.insert(types.end(), launch_.sizes.size() + derived.size(), emit_.getInt64Ty());
     const std::vector<MappedBuffer> maps = launch_.maps();
     types.insert(types.end(), maps.size(), emit_.getPtrTy());
     auto* function =
@@ -105,7 +107,8 @@ class LaunchEmitter {
       arguments_.buffers.push_back(
           regionOf(number++, buffer.contents ? constant(*buffer.contents) : argument++));
     }
-    for (const auto& [name, value] : launch_.sizes) arguments_.sizes[name] = argument++;
+    for (const auto& [name, value] : launch_.sizes) arguments_.sizes[Expr::size(name)] = argument++;
+    for (const Expr& size : derived) arguments_.sizes[size] = argument++;
     for (const MappedBuffer& map : maps) {
       chip_->asyncUnit().markAsMap(*argument);
       alignments_[map.buffer] = kBufferAlignment;

@@ -10,6 +10,13 @@ namespace {
 
 using enum OpKind;
 
+/// The most parts that assignments cut one axis in, before they nest.
+constexpr size_t kMostParts = 256;
+
+bool hasUnitSteps(const Op& op) {
+  return std::ranges::all_of(op.attributes->steps, [](int64_t step) { return step == 1; });
+}
+
 class MovementLowering : public Rewriter {
  public:
   explicit MovementLowering(const Kernel& kernel) : Rewriter(kernel), uses_(countUses(kernel)) {}
@@ -19,19 +26,17 @@ class MovementLowering : public Rewriter {
     if (op.kind == For || op.kind == Output) return copy(op);
     const std::vector<ValueId> operands = mapped(op.operands);
     const Attributes& attributes = *op.attributes;
-    const bool hasUnitSteps =
-        std::ranges::all_of(attributes.steps, [](int64_t step) { return step == 1; });
     if (op.kind == Input && isOfInOut(source, op))
       map(op.result(), alias(builder, builder.create(Input, {}, attributes)));
     else if (op.kind == Concat)
       map(op.result(), concat(operands, attributes.axis()));
     else if (op.kind == Pad)
       map(op.result(), pad(operands[0], operands[1], attributes.shape));
-    else if (op.kind == Update && hasUnitSteps)
+    else if (op.kind == Update && hasUnitSteps(op))
       map(op.result(), update(operands[0], operands[1], attributes.starts, 0));
     else if (op.kind == Update && source.typeOf(op.operands[1]).count() == 0)
       map(op.result(), operands[0]);
-    else if (op.kind == Slice && hasUnitSteps)
+    else if (op.kind == Slice && hasUnitSteps(op))
       map(op.result(), slice(operands[0], attributes.starts, attributes.shape));
     else if ((op.kind == Gather || op.kind == TakeAlongAxis) &&
              source.typeOf(op.operands[0]).count() == 0)
@@ -52,6 +57,8 @@ class MovementLowering : public Rewriter {
   ValueId castBeforeMoving(const Op& cast, ValueId old, int depth) {
     constexpr int kDeepest = 8;
     const Op& op = source.definerOf(old);
+    if (op.kind == Update && uses_[indexOf(old)] == 1)
+      return castParts(cast, mapped(old), kDeepest);
     if (depth == kDeepest || uses_[indexOf(old)] > 1 ||
         (op.kind != Reshape && op.kind != Transpose && op.kind != Concat))
       return builder.create(cast.kind, {mapped(old)}, *cast.attributes);
@@ -60,6 +67,15 @@ class MovementLowering : public Rewriter {
       operands.push_back(castBeforeMoving(cast, operand, depth + 1));
     return op.kind == Concat ? concat(operands, op.attributes->axis())
                              : builder.create(op.kind, operands, *op.attributes);
+  }
+
+  ValueId castParts(const Op& cast, ValueId value, int levels) {
+    const Op op = target.definerOf(value);
+    if (op.kind != Concat || levels == 0)
+      return builder.create(cast.kind, {value}, *cast.attributes);
+    std::vector<ValueId> parts;
+    for (const ValueId part : op.operands) parts.push_back(castParts(cast, part, levels - 1));
+    return concat(parts, op.attributes->axis());
   }
 
   ValueId zeros(const Type& type) {
@@ -102,9 +118,43 @@ class MovementLowering : public Rewriter {
       }
     }
     if (builder.typeOf(value).shape == shape) return value;
+    if (const Op& op = target.definerOf(value);
+        op.kind == Slice && hasUnitSteps(op) && !isAlias(target, op)) {
+      for (size_t axis = 0; axis < starts.size(); ++axis)
+        starts[axis] = starts[axis] + op.attributes->starts[axis];
+      value = op.operands[0];
+    }
     return builder.create(
         Slice, {value},
         {.shape = shape, .starts = starts, .steps = std::vector<int64_t>(shape.size(), 1)});
+  }
+
+  /// The range of one axis, as the parts of a concat that lie in it. So a run of assignments is one
+  /// concat, and not each inside the next.
+  std::vector<ValueId> partsIn(ValueId value, int axis, const Expr& from, const Expr& to) {
+    const Op op = target.definerOf(value);
+    const auto isFixed = [&](ValueId part) {
+      return builder.typeOf(part).shape[axis].constant().has_value();
+    };
+    const bool looksInside =
+        op.kind == Concat && op.attributes->axis() == axis && op.operands.size() < kMostParts &&
+        from.constant() && (to.constant() || to == builder.typeOf(value).shape[axis]) &&
+        std::all_of(op.operands.begin(), op.operands.end() - !to.constant(), isFixed);
+    std::vector<ValueId> parts;
+    Expr start = 0;
+    for (const ValueId part : looksInside ? op.operands : std::vector{value}) {
+      Shape shape = builder.typeOf(part).shape, origin(shape.size(), 0);
+      const Expr end = start + shape[axis];
+      origin[axis] = looksInside ? maxOf(from - start, 0) : from;
+      shape[axis] = (looksInside && to.constant() ? minOf(to, end)
+                     : looksInside                ? end
+                                                  : to) -
+                    start - origin[axis];
+      if (!looksInside || !provablyAtMost(shape[axis], 0))
+        parts.push_back(slice(part, origin, shape));
+      start = end;
+    }
+    return parts;
   }
 
   /// What comes before the patch, the patch, and what comes after, along each axis in turn.
@@ -117,15 +167,15 @@ class MovementLowering : public Rewriter {
                            ? starts[axis]
                            : maxOf(minOf(starts[axis], shape[axis] - length), 0);
     const Expr end = begin + length;
-    const auto part = [&](const Expr& from, const Expr& to) {
-      Shape origin(shape.size(), 0), lengths = shape;
-      origin[axis] = from;
-      lengths[axis] = to - from;
-      return slice(whole, origin, lengths);
-    };
-    return concat(
-        {part(0, begin), update(part(begin, end), patch, starts, axis + 1), part(end, shape[axis])},
-        axis);
+    Shape origin(shape.size(), 0), lengths = shape;
+    origin[axis] = begin;
+    lengths[axis] = length;
+    const ValueId middle = update(slice(whole, origin, lengths), patch, starts, axis + 1);
+    if (length == shape[axis]) return middle;
+    std::vector<ValueId> parts = partsIn(whole, axis, 0, begin);
+    parts.push_back(middle);
+    std::ranges::copy(partsIn(whole, axis, end, shape[axis]), std::back_inserter(parts));
+    return concat(parts, axis);
   }
 
   std::vector<int> uses_;

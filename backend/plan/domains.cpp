@@ -13,6 +13,8 @@ namespace {
 constexpr int kAccessBits = 128;
 constexpr int kUsualThreads = 256, kFewestThreads = 128, kMostThreads = 1024;
 constexpr int kGroupsToFillChip = 256, kMostRowSteps = 4;
+/// Stores that share no reduction gain little by sharing threads, and many make one long block.
+constexpr size_t kMostStoresInStep = 8;
 
 int64_t powerOfTwoAbove(int64_t count, int64_t divisor) {
   return std::bit_ceil(uint64_t((count + divisor - 1) / divisor));
@@ -32,7 +34,7 @@ class Group {
     if (!rowsInOne || !leader.staged.empty() || !fused.staged.empty()) return false;
     const Expr columns = fused.store.columns * *rowsInOne;
     if (!leader.reduced) {
-      if (*rowsInOne != 1) return false;
+      if (*rowsInOne != 1 || members_.size() == kMostStoresInStep) return false;
     } else if (!sharesWork(fused) || !provablyAtMost(columns, width()) ||
                fused.acrossRows != leader.acrossRows ||
                !exactDiv(columns, schedule_.buffers[fused.store.buffer].elementsPerUnit())) {

@@ -23,8 +23,7 @@ struct Accesses {
 };
 
 Accesses accessesOf(const Schedule& schedule, const LoopNest& loops, const Domain& domain,
-                    const Target& target) {
-  IndexSpace space;
+                    const Target& target, IndexSpace& space) {
   Accesses all{space.fresh(domain.rows)};
   std::unordered_map<Index, Expr, IndexHash> columns;
   const auto access = [&](size_t buffer, const Index& index) {
@@ -49,10 +48,20 @@ Accesses accessesOf(const Schedule& schedule, const LoopNest& loops, const Domai
   return all;
 }
 
+/// Only then does a proof hold for two different threads.
+bool sharesNoIndex(const Expr& a, const Expr& b) {
+  std::set<std::string> names;
+  forEachSymbol(a, [&](const Atom& symbol) { names.insert(symbol.name); });
+  bool shares = false;
+  forEachSymbol(b, [&](const Atom& symbol) { shares |= names.contains(symbol.name); });
+  return !shares;
+}
+
 bool mayOverlap(const Access& a, const Access& b) {
   return a.buffer == b.buffer &&
          std::ranges::equal(a.index, b.index, [](const Expr& x, const Expr& y) {
-           return rangeOf(x).low <= rangeOf(y).high && rangeOf(y).low <= rangeOf(x).high;
+           return rangeOf(x).low <= rangeOf(y).high && rangeOf(y).low <= rangeOf(x).high &&
+                  !(sharesNoIndex(x, y) && (provablyAtMost(x + 1, y) || provablyAtMost(y + 1, x)));
          });
 }
 
@@ -68,10 +77,21 @@ std::optional<Expr> rowStart(const Expr& offset, const Expr& row) {
   return names.contains(name) ? std::nullopt : std::optional(start - start.offset());
 }
 
+/// Whether the row alone decides all axes but the last, alike for both, and has no part in the
+/// last.
+bool sharesLastAxis(const Access& read, const Access& write, const Expr& row) {
+  const auto isOfRow = [&](const Expr& position) {
+    return !position.substitute(row, 0).hasIndex();
+  };
+  return !write.index.empty() && sharesNoIndex(write.index.back(), row) &&
+         std::all_of(write.index.begin(), write.index.end() - 1, isOfRow) &&
+         std::equal(write.index.begin(), write.index.end() - 1, read.index.begin());
+}
+
 /// Whether the read meets only what its own row writes. Different rows start at different multiples
 /// of some length, so it is enough that both stay within one such length of the start.
 bool staysInRow(const Access& read, const Access& write, const Expr& row) {
-  if (row == 0) return true;
+  if (row == 0 || sharesLastAxis(read, write, row)) return true;
   const auto start = rowStart(write.offset, row);
   if (!start || *start == 0 || rowStart(read.offset, row) != start) return false;
   const Expr a = read.offset - *start, b = write.offset - *start;
@@ -108,8 +128,9 @@ bool proveSafeInPlace(const Schedule& schedule, const LoopNest& loops, std::vect
   };
   if (std::ranges::none_of(domains, writesInOut)) return true;
   std::vector<Accesses> accesses;
+  IndexSpace space;
   for (const Domain& domain : domains)
-    accesses.push_back(accessesOf(schedule, loops, domain, target));
+    accesses.push_back(accessesOf(schedule, loops, domain, target, space));
   for (size_t writer = 0; writer < domains.size(); ++writer) {
     Domain& domain = domains[writer];
     const Accesses& own = accesses[writer];

@@ -9,6 +9,11 @@ namespace {
 /// Past this many uses at different indices, a value is cheaper stored than computed again. It also
 /// stops a chain of stencils or gathers from growing exponentially.
 constexpr size_t kMaxRecomputations = 40;
+/// A gather costs a load and two tests each time, and `a = a[a]` doubles them.
+constexpr size_t kMostRegatherings = 4;
+/// A thread reads an element of every part of a concat to choose one. Stored, each goes its own
+/// way.
+constexpr size_t kMostChoices = 8;
 
 /// The value before any movement, which is stored as it is computed.
 ValueId beforeMovement(const Kernel& kernel, ValueId operand) {
@@ -57,8 +62,7 @@ void Probe::visit(ValueId value, const Index& index) {
   if (op.operands.empty() || isLoopIndex) return;
   const bool isOwn = store_.defines && ownerOf(value) == store_.value;
   const bool isSerialLoop = op.kind == OpKind::For && !loops_.staysInRegisters(op);
-  if (isSerialLoop || (!isOwn && (op.kind == OpKind::Scatter || op.kind == OpKind::Keep ||
-                                  indices.size() > kMaxRecomputations))) {
+  if (isSerialLoop || (!isOwn && isBetterStored(op, index, indices.size()))) {
     obstacle = ownerOf(value);
   } else if (op.kind == OpKind::For) {
     visitLoop(op, value, index);
@@ -71,6 +75,20 @@ void Probe::visit(ValueId value, const Index& index) {
   } else {
     for (const Read& read : readsOf(kernel_, op, index, space_)) visit(read.value, read.index);
   }
+}
+
+bool Probe::isBetterStored(const Op& op, const Index& index, size_t times) {
+  if (op.kind == OpKind::Scatter || op.kind == OpKind::Keep || times > kMaxRecomputations)
+    return true;
+  // What a loop gathers, it gathers in each of its parts.
+  if (!enteredBy_.empty() || op.kind == OpKind::For || op.result() == store_.value) return false;
+  if (isGather(op)) return times > kMostRegatherings;
+  // Parts of one element are the rounds of a `topk`, which a thread has in registers anyway.
+  const auto isWide = [&](ValueId part) {
+    return kernel_.typeOf(part).shape[op.attributes->axis()] != 1;
+  };
+  return op.kind == OpKind::Concat && std::ranges::count_if(op.operands, isWide) > kMostChoices &&
+         readsOf(kernel_, op, index, space_).size() > kMostChoices;
 }
 
 void Probe::visitLoop(const Op& loop, ValueId value, const Index& index) {

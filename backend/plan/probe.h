@@ -61,6 +61,7 @@ class Probe {
 
  private:
   void visit(ValueId value, const Index& index);
+  bool isBetterStored(const Op& op, const Index& index, size_t times);
   void visitLoop(const Op& loop, ValueId value, const Index& index);
   void visitReduction(const Op& op, const Index& index);
   void visitProduct(const Op& op, const Index& index);

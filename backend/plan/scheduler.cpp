@@ -14,6 +14,8 @@ namespace stc {
 namespace {
 
 constexpr int kShortestFusion = 32;
+/// In one launch. Each is code of its own, and LLVM's time grows faster than a function's length.
+constexpr size_t kMostDomains = 16;
 
 /// Work that can start at the same time.
 struct Level {
@@ -124,7 +126,7 @@ class Sequencer {
     std::set<size_t> overwritten;
     const auto isOverwritten = [&](const auto& read) { return overwritten.contains(read.first); };
     for (Level& level : timelines_[std::nullopt].levels) {
-      for (std::vector<Fused>& stores : splitByProducts(std::move(level.stores))) {
+      for (std::vector<Fused>& stores : splitInLaunches(std::move(level.stores))) {
         const std::set<size_t> finished = finishedBy(stores);
         Launch& launch = launches.emplace_back();
         launch.step.domains = domainsOf(std::move(stores), launch);
@@ -144,6 +146,20 @@ class Sequencer {
   }
 
  private:
+  /// Domains share no work, so many of them lose nothing by being several launches.
+  std::vector<std::vector<Fused>> splitInLaunches(std::vector<Fused> stores) const {
+    std::vector<std::vector<Fused>> launches;
+    for (std::vector<Fused>& group : splitByProducts(std::move(stores))) {
+      const bool hasMany = group.size() > kMostDomains && group[0].products.empty() &&
+                           formDomains(schedule_, group, numerics_, target_).size() > kMostDomains;
+      for (size_t i = 0; i < group.size(); ++i) {
+        if (i == 0 || (hasMany && i % kMostDomains == 0)) launches.emplace_back();
+        launches.back().push_back(std::move(group[i]));
+      }
+    }
+    return launches;
+  }
+
   /// Adds their traffic to the launch.
   std::vector<Domain> domainsOf(std::vector<Fused> stores, Launch& launch,
                                 bool isInLoop = false) const {

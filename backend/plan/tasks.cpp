@@ -52,9 +52,16 @@ void TaskPlanner::addBuffers(const std::map<std::string, Expr>& strides) {
 
 void TaskPlanner::cutEvery(int ops) {
   std::vector<int64_t> segmentOf(kernel_.values.size());
+  // Each buffer takes scalar registers, and LLVM is slow to spill them.
+  constexpr int kMostBuffers = 48;
+  std::set<ValueId> buffers;
   int64_t count = 0;
   kernel_.walk([&](const Op& op) {
     count += !op.operands.empty();
+    for (const ValueId operand : op.operands)
+      if (kernel_.definerOf(operand).kind == OpKind::Input && buffers.insert(operand).second &&
+          buffers.size() % kMostBuffers == 0)
+        count = (count / ops + 1) * ops;
     const int64_t segment = count / ops;
     for (const ValueId operand : op.operands) {
       const auto loop = loops_.loopOf(operand);

@@ -152,6 +152,15 @@ void printLaunch(const Launch& launch, int waveSize, std::string& text) {
 
 }  // namespace
 
+std::string fingerprintOf(Launch launch, int waveSize) {
+  for (size_t i = 0; i < launch.buffers.size(); ++i)
+    if (launch.buffers[i].role == Buffer::Role::Workspace)
+      launch.buffers[i].name = std::to_string(i);
+  std::string text;
+  printLaunch(launch, waveSize, text);
+  return text;
+}
+
 std::string printProgram(const Program& program) {
   std::string text =
       fmt::format("\ntiles {{target={}, after={}}}\n", program.target->name,

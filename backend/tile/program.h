@@ -223,8 +223,8 @@ struct Launch {
   int residents = 0;
   /// Of global memory, counting each element that it touches once.
   Expr bytesRead, bytesWritten;
-  /// Its arguments: the buffers that are not constants, then these sizes, then `maps`. Each size
-  /// has its value in the manifest's terms.
+  /// Its arguments: the buffers that are not constants, these sizes, `derivedSizes` and `maps`.
+  /// Each size has its value in the manifest's terms.
   std::vector<Buffer> buffers;
   std::vector<std::pair<std::string, Expr>> sizes;
   /// They take consecutive ranges of workgroups, and so can all use the same shared memory.

@@ -6,6 +6,8 @@
 namespace stc::tile {
 
 std::string printProgram(const Program& program);
+/// Equal for two launches that differ only in which workspaces they are given.
+std::string fingerprintOf(Launch launch, int waveSize);
 
 /// Where the tile program starts in a `.tile` file, after the IR that it computes; npos if the text
 /// has none.
