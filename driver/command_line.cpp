@@ -8,6 +8,7 @@
 #include <CLI/Formatter.hpp>
 #include <fmt/core.h>
 
+#include "backend/runtime/gpu.h"
 #include "driver/choose.h"
 #include "driver/commands.h"
 #include "driver/costs.h"
@@ -75,15 +76,19 @@ void addCommonOptions(CLI::App& app, Options& options) {
   Names targets;
   for (const Target& target : allTargets()) targets.push_back(target.name);
   for (const TargetAlias& alias : allAliases()) targets.push_back(alias.name);
+  targets.emplace_back("native");
   app.add_option("FILE", options.file, "Source (.st), IR (.stir), or - for standard input")
       ->type_name("");
   addChoice(
       app, "--target", targets,
       [&](size_t i) {
         const size_t chips = allTargets().size();
-        options.target = i < chips ? &allTargets()[i] : targetNamed(allAliases()[i - chips].target);
+        options.target = i < chips ? &allTargets()[i]
+                         : i < chips + allAliases().size()
+                             ? targetNamed(allAliases()[i - chips].target)
+                             : &requireGpu();
       },
-      "The chip, or a product such as h100; see --list-targets");
+      "The chip, a product such as h100, or native; see --list-targets");
   addChoice(
       app, "--numerics", {nameOf(Numerics::Promote), nameOf(Numerics::Strict)},
       [&](size_t i) { options.numerics = static_cast<Numerics>(i); },

@@ -219,7 +219,8 @@ Inputs::Inputs(const Options& options, const Module& module, const SourceFile& s
     : aliased_(isIr(source) ? declarationsByAlias(module) : declarationsByAlias(source, options)) {
   for (const std::string& text : options.inputs) {
     const Option& option = options_.emplace_back(parse(text));
-    if (option.file) protectInput(option.file->path(), InputKind::Argument);
+    if (option.file)
+      for (const std::string& path : option.file->paths()) protectInput(path, InputKind::Argument);
     if (!option.name.empty()) refuseUnknownName(option.name, module.kernels);
   }
 }

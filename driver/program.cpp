@@ -82,8 +82,8 @@ Module loadProgram(const SourceFile& source, const Options& options) {
     return readSource({.file = folder / (path == "-" ? "./-" : path)});
   };
   frontend.load = [&](const std::string& path, const std::string& key) {
-    const std::string file = folder / path;
-    protectInput(file, InputKind::Program);
+    const TensorFile file(folder / path);
+    for (const std::string& own : file.paths()) protectInput(own, InputKind::Program);
     return loadConstant(file, key);
   };
   Module module = compileSource(source, frontend);

@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -57,13 +58,38 @@ TensorFile::TensorFile(std::string path) : path_(std::move(path)) {
   try {
     bytes_ = load();
     refuseOtherFormats(bytes_);
-    if (isNpy(bytes_) || path_.ends_with(".npy"))
+    if (path_.ends_with(".json"))
+      readIndex();
+    else if (isNpy(bytes_) || path_.ends_with(".npy"))
       tensors_.emplace(std::filesystem::path(path_).stem(), readNpy(bytes_));
     else
       tensors_ = readSafetensors(bytes_);
   } catch (const Error& error) {
     throw Error(fmt::format("cannot read '{}': {}", path_, error.what()));
   }
+}
+
+void TensorFile::readIndex() {
+  const auto index = nlohmann::json::parse(bytes_.begin(), bytes_.end(), nullptr, false);
+  if (!index.contains("weight_map") || !index["weight_map"].is_object())
+    throw Error("it is no index of safetensors files, which is JSON with a 'weight_map'");
+  for (const auto& [name, shard] : index["weight_map"].items()) {
+    if (!shard.is_string() || shard.get<std::string>().ends_with(".json"))
+      throw Error(fmt::format("its 'weight_map' names no safetensors file for '{}'", name));
+    const std::string path = std::filesystem::path(path_).parent_path() / shard.get<std::string>();
+    const auto known = std::ranges::find(shards_, path, &TensorFile::path);
+    tensors_.emplace(name, (known == shards_.end() ? shards_.emplace_back(path) : *known).at(name));
+  }
+}
+
+std::vector<std::string> TensorFile::paths() const {
+  std::vector<std::string> all = {path_};
+  for (const TensorFile& shard : shards_) all.push_back(shard.path_);
+  return all;
+}
+
+std::string TensorFile::metadata() const {
+  return isNpy(bytes_) || path_.ends_with(".json") ? "" : readSafetensorsMetadata(bytes_);
 }
 
 ByteView TensorFile::load() {
@@ -106,10 +132,9 @@ const StoredTensor& TensorFile::at(const std::string& key) const {
                            : fmt::format("did you mean '{}'?", near));
 }
 
-Tensor loadConstant(const std::string& path, const std::string& key) {
-  const TensorFile file(path);
+Tensor loadConstant(const TensorFile& file, const std::string& key) {
   const StoredTensor& stored = file.at(key);
-  const std::string name = fmt::format("'{}' in '{}'", key, path);
+  const std::string name = fmt::format("'{}' in '{}'", key, file.path());
   if (stored.kind == StoredTensor::Kind::Untyped || stored.kind == StoredTensor::Kind::Unknown)
     throw Error(fmt::format("{} is {}, which names no type of the language", name, stored.str()));
   if (stored.shape.size() > kMaxRank)

@@ -56,29 +56,34 @@ bool isNpy(ByteView file);
 std::string writeSafetensors(const Tensors& tensors, std::string_view metadata = {});
 std::string writeNpy(const Tensor& tensor);
 
-/// A file of either format, mapped, so that only the tensors that are used are read.
+/// A file of either format, mapped, so that only the tensors that are used are read. An index, such
+/// as `model.safetensors.index.json`, stands for the tensors that it lists.
 class TensorFile {
  public:
   explicit TensorFile(std::string path);
 
   const std::string& path() const { return path_; }
+  /// The file's, and those of an index's shards.
+  std::vector<std::string> paths() const;
   /// The one tensor of a `.npy` file is named after the file.
   const StoredTensors& tensors() const { return tensors_; }
   /// Throws Error, suggesting a name, if there is none.
   const StoredTensor& at(const std::string& key) const;
   /// As `readSafetensorsMetadata` gives it.
-  std::string metadata() const { return isNpy(bytes_) ? "" : readSafetensorsMetadata(bytes_); }
+  std::string metadata() const;
 
  private:
   ByteView load();
+  void readIndex();
 
   std::string path_;
   std::shared_ptr<const void> memory_;
   ByteView bytes_;
   StoredTensors tensors_;
+  std::vector<TensorFile> shards_;
 };
 
 /// One tensor of a safetensors file, for `load(...)`. Throws Error.
-Tensor loadConstant(const std::string& path, const std::string& key);
+Tensor loadConstant(const TensorFile& file, const std::string& key);
 
 }  // namespace stc

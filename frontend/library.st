@@ -72,7 +72,7 @@ fn sort(x, descending=false) {
 
 # Bisection. The exponent of a float counts the bits of n, and NaN sorts last.
 fn searchsorted(sorted, x, right=false) {
-  table = broadcast(sorted, [size(sorted)])
+  table = transpose(sorted, [0])
   low, high = full(shape(x), 0), full(shape(x), i32(size(sorted)))
   for halving in 0..(bitcast(f32(size(sorted)), i32) >> 23) - 126 {
     middle = low + ((high - low) >> 1)
@@ -85,7 +85,7 @@ fn searchsorted(sorted, x, right=false) {
 
 # Philox4x32-10, of Salmon and others, "Parallel random numbers: as easy as 1, 2, 3".
 fn random(seeds, n) {
-  key0, key1 = u32(seeds)[..., None], u32(i64(seeds | 0) >> 32)[..., None]
+  key0, key1 = u32(seeds)[..., None], u32(seeds >> 32)[..., None]
   counters = u32(iota(ceil_div(n, 4)))
   zeros = full(shape(key0 + counters), u32(0))
   a, b, c, d = zeros + counters, zeros, zeros, zeros

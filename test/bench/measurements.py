@@ -11,7 +11,15 @@ from statistics import median
 
 from support.command import STC, stc
 
-from bench import attention, products, shapes, triton_attention, triton_peer, triton_products
+from bench import (
+    attention,
+    growth,
+    products,
+    shapes,
+    triton_attention,
+    triton_peer,
+    triton_products,
+)
 from bench.compile_time import PROGRAM_SHAPES, TURNS, Cost, cpu_milliseconds, process_cost, scaling
 from bench.counts import (
     EXAMPLE_ROWS,
@@ -79,6 +87,7 @@ class Measurements:
     fresh_triton: Cost
     ptxas_milliseconds: float
     scaling: dict[str, list[float]]
+    growth: str
 
     def on(self, target: str) -> list[Pair]:
         return [pair for pair in self.pairs if pair.target == target]
@@ -170,4 +179,5 @@ def measure() -> Measurements:
         process_cost(*fresh, repeats=3),
         ptxas_milliseconds(),
         {shape: scaling(shape, PROGRAM_SIZES) for shape in PROGRAM_SHAPES},
+        growth.table(),
     )

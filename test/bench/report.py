@@ -251,6 +251,7 @@ def compiling(measured: Measurements) -> str:
             table(("Milliseconds, stc / warm Triton", *TARGETS), times),
             table(("RMSNorm for sm_90", "Milliseconds", "Peak MiB"), others),
             table(("Frontend and passes, ms", *(f"{n:,} ops" for n in PROGRAM_SIZES)), growth),
+            measured.growth,
         ]
     )
 

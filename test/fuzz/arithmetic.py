@@ -205,6 +205,22 @@ def topk(b: Builder) -> None:
     b.values += b.rng.sample(results, 2)
 
 
+def sort(b: Builder) -> None:
+    x = b.among(NUMBERS, min_rank=1)
+    require(weight(x.shape) <= 5_000)
+    results = b.declare("v", x.kind, x.shape), b.declare("v", "i32", x.shape)
+    call = f"sort({x}, descending={b.one_of('true', 'false')})"
+    b.lines.append(Line(results, f"{results[0]}, {results[1]} = {call}"))
+    b.values += b.rng.sample(results, 2)
+
+
+def searchsorted(b: Builder) -> None:
+    """Of a table that is not sorted, the result is still that of one bisection."""
+    x = b.among(NUMBERS)
+    table = b.exactly(x.kind, [b.dim()])
+    b.emit("i32", x.shape, f"searchsorted({table}, {x}, right={b.one_of('true', 'false')})")
+
+
 def softmax(b: Builder) -> None:
     x = b.among(FLOATS, min_rank=1)
     axis = b.one_of(-1, b.rng.randrange(x.rank))
@@ -231,5 +247,7 @@ WEIGHTS = {
     arg_reduce: 2,
     cumsum: 2,
     topk: 2,
+    sort: 1,
+    searchsorted: 1,
     softmax: 1,
 }

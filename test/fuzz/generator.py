@@ -32,6 +32,14 @@ def add_ops(b: Builder, count: int) -> None:
         count -= attempt(b, b.rng.choices(list(WEIGHTS), list(WEIGHTS.values()))[0])
 
 
+def write_and_read(b: Builder, target: Value) -> None:
+    """As a cache is used, once or twice."""
+    require(movement.free_axes(target))
+    for _ in range(b.one_of(1, 1, 2)):
+        movement.replace_part(b, target)
+        movement.gather_from(b, target, b.rng.randrange(movement.free_axes(target)))
+
+
 def overwrite(b: Builder, target: Value) -> None:
     """Assigns to a carried or an inout value, wholly or in part."""
     if movement.free_axes(target) and b.chance(0.35):
@@ -100,6 +108,9 @@ def generate(rng: random.Random, elements: int) -> Program:
             inout.add(value.name)
     if inout and b.chance(0.5):
         results = set()
+    for value in [value for value in b.parameters if value.name in inout]:
+        if b.chance(0.6) and attempt(b, partial(write_and_read, target=value)):
+            results.add(b.values[-1])
     strided = {value.name for value in b.parameters if value.rank > 1 and b.chance(0.15)}
     strided -= {value.name for value in b.parameters if value.name in inout and splits_bytes(value)}
     return Program(

@@ -2,7 +2,7 @@
 
 from support.formats import BITS
 
-from fuzz.builder import Builder, is_plain, require
+from fuzz.builder import FLOATS, INTEGERS, Builder, is_plain, require
 from fuzz.program import ONE, Dim, Shape, Value, listed, weight
 
 
@@ -160,9 +160,22 @@ def pad(b: Builder) -> None:
 
 
 def gather(b: Builder) -> None:
-    x, axis = with_axis(b)
+    gather_from(b, *with_axis(b))
+
+
+def gather_from(b: Builder, x: Value, axis: int) -> None:
     index = positions(b, x.shape[axis], index_shape(b))
-    b.emit(x.kind, replaced(x.shape, axis, *index.shape), f"gather({x}, {index}, axis={axis})")
+    fill = ", fill=1" if is_plain(x) and x.kind != "bool" and b.chance(0.2) else ""
+    shape = replaced(x.shape, axis, *index.shape)
+    b.emit(x.kind, shape, f"gather({x}, {index}, axis={axis}{fill})")
+
+
+def scatter_add(b: Builder) -> None:
+    x = b.among(FLOATS + INTEGERS, min_rank=1)
+    axis = b.rng.randrange(x.rank)
+    index = positions(b, x.shape[axis], index_shape(b))
+    values = b.exactly(x.kind, replaced(x.shape, axis, *index.shape))
+    b.emit(x.kind, x.shape, f"scatter_add({x}, {index}, {values}, axis={axis})")
 
 
 def scatter(b: Builder) -> None:
@@ -206,6 +219,7 @@ WEIGHTS = {
     pad: 3,
     gather: 2,
     scatter: 2,
+    scatter_add: 1,
     take_along_axis: 2,
     make: 3,
 }

@@ -98,3 +98,11 @@ def test_processes_share_it(cache, compilations):
     assert [racer.wait() for racer in racers] == [0] * 4
     stc.compile(SOURCE, "gfx942")
     assert (len(list(cache.iterdir())), compilations) == (1, [])
+
+
+def test_a_changed_import_is_compiled_again(tmp_path, cache):
+    (tmp_path / "k.st").write_text('import "n.st"\nkernel k() -> (y: i32[N]) { return iota(N) }')
+    for length in (2, 3):
+        (tmp_path / "n.st").write_text(f"const N = {length}")
+        assert stc.compile(tmp_path / "k.st")().tolist() == [*range(length)]
+        assert len(list(cache.iterdir())) == 1

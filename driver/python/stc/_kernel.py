@@ -179,8 +179,9 @@ def compile(
 ) -> Kernel:
     """Compiles a program, given as its text or as a path. Raises CompileError.
 
-    Without a `target`, each GPU gets code for its own chip at its first call. Without a `device`,
-    GPU tensors run where they are, and CPU tensors and arrays in the reference interpreter.
+    Without a `target`, each GPU gets code for its own chip at its first call. "native" is the chip
+    of PyTorch's current GPU. Without a `device`, GPU tensors run where they are, and CPU tensors
+    and arrays in the reference interpreter.
     `kernel` picks one of several, `defines` fixes sizes and overrides constants, and `choose`
     overrides the backend's choices.
     """
@@ -188,6 +189,10 @@ def compile(
         raise ValueError(f"device must be 'ref', 'sim' or 'gpu', not {device!r}")
     if device == "sim" and not target:
         raise ValueError("the simulator needs a target, such as 'gfx942' or 'sm_90'")
+    if target == "native":
+        from stc import _torch
+
+        target = _torch.native_target()
     flags = [f"--numerics={numerics}"] if numerics else []
     for name, value in sorted((defines or {}).items()):
         flags += ["-D", f"{name}={str(value).lower() if isinstance(value, bool) else value}"]

@@ -40,7 +40,7 @@ def unescaped(name: str) -> str:
 class Program:
     text: bytes
     name: str
-    folder: Path  # What `load(...)` is relative to
+    folder: Path  # What `import` and `load(...)` are relative to
     flags: tuple[str, ...]
 
     def run(self, command: list[str], *arguments: str, failure: type[Error] = Error) -> str:
@@ -48,7 +48,7 @@ class Program:
         done = subprocess.run(
             [STC, *command, "-", *self.flags, *arguments],
             input=self.text,
-            # Only `load` needs the folder. If that is gone, start where it finds nothing.
+            # If the folder is gone, start where `import` and `load` find nothing.
             cwd=self.folder if self.folder.is_dir() else STC.parent,
             capture_output=True,
         )
@@ -82,11 +82,12 @@ class Program:
         return files
 
     def _stamp_inputs(self) -> _cache.Stamps:
-        """Only the compiler knows which files a program loads, and its interface is quick to make.
+        """Only the compiler knows which files a program reads, and its interface is quick to make.
 
         Comparing their times with the clock would miss a link or a folder that is swapped.
         """
-        inputs = self._build("--emit=interface")[1] if b"load" in self.text else []
+        reads_files = b"load" in self.text or b"import" in self.text
+        inputs = self._build("--emit=interface")[1] if reads_files else []
         try:
             return _cache.stamps(self.folder, inputs)
         except OSError:

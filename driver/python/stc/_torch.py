@@ -92,6 +92,12 @@ def target_of(device: torch.device) -> str:
         return _runtime.current_target(torch.version.hip is not None)
 
 
+def native_target() -> str:
+    if not torch.cuda.is_available():
+        raise ValueError("the target 'native' needs a GPU, and PyTorch finds none")
+    return target_of(torch.device("cuda", torch.cuda.current_device()))
+
+
 class Plan(NamedTuple):
     sizes: list[int]
     allocations: dict[str, tuple[Shape, torch.dtype]]

@@ -51,7 +51,7 @@ kernel k(x: f32[4, 8], h: f16[4], b: bf16[4], n: i32[4]) -> (y: f32[4, 8]) {
 # ! calls.st:10:15: error: 'bf16' has no parameter 'saturate'
 # !   a = bf16(x, saturate=false)
 # !               ^~~~~~~~
-# ! fix: write it as bf16(x)
+# ! fix: write it as bf16(x, noise=...)
 # ! calls.st:11:17: error: 'x' is given twice
 # !   a = scaled(x, x=x)
 # !                 ^

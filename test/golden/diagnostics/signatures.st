@@ -1,6 +1,6 @@
 const FOUR = 4
 
-kernel unbound(x: f32[N + 1]) {}
+kernel unbound(x: f32[N // 2]) {}
 kernel result_only(x: f32[ROWS]) -> (y: f32[ROW]) { return x }
 kernel by_value(x: f32[n], n: i32) {}
 kernel reserved(x: f32[max]) {}
@@ -15,9 +15,9 @@ kernel huge(x: f32[1 << 40, 1 << 40]) {}
 
 # $ stc opt %s
 # ! signatures.st:3:23: error: no parameter's shape gives the size 'N'
-# ! kernel unbound(x: f32[N + 1]) {}
+# ! kernel unbound(x: f32[N // 2]) {}
 # !                       ^
-# ! fix: use it alone, or times a constant, in a parameter's shape; or fix it with a const or -D N=...
+# ! fix: use it in a parameter's shape, as in N, 2 * N or N + 1; or fix it with a const or -D N=...
 # ! signatures.st:4:45: error: no parameter's shape gives the size 'ROW'
 # ! kernel result_only(x: f32[ROWS]) -> (y: f32[ROW]) { return x }
 # !                                             ^~~

@@ -12,7 +12,7 @@ kernel twice(x: bf16[M]) -> (y: bf16[M]) {
 
 # $ stc %s --target=gfx924
 # ! stc: error: unknown --target 'gfx924'; did you mean 'gfx942'?
-# ! choices: gfx90a gfx942 gfx950 gfx1100 gfx1201 gfx1250 sm_75 sm_80 sm_86 sm_89 sm_90 sm_90a sm_100a sm_120a mi210 mi250 mi250x mi300a mi300x mi325x mi350x mi355x rx7900 rx9070 t4 a100 a10 rtx3090 l4 l40 l40s rtx4090 h100 h200 h800 h20 gh200 b200 gb200 rtx5090
+# ! choices: gfx90a gfx942 gfx950 gfx1100 gfx1201 gfx1250 sm_75 sm_80 sm_86 sm_89 sm_90 sm_90a sm_100a sm_120a mi210 mi250 mi250x mi300a mi300x mi325x mi350x mi355x rx7900 rx9070 t4 a100 a10 rtx3090 l4 l40 l40s rtx4090 h100 h200 h800 h20 gh200 b200 gb200 rtx5090 native
 # status 2
 
 # $ stc %s --trget=gfx942

@@ -34,15 +34,16 @@ kernel racing(inout x: f32[8], i: i32[N], v: f32[N]) { x = scatter(x, i, v) }
 # >   %1 = input i : i32[N]
 # >   %2 = input v : f32[N]
 # >   %3 = iota : i64[N]
-# >   %4 = constant 0 : i64
-# >   %5 = broadcast %4 : i64[8]
-# >   %6 = scatter %5, %1, %3 {axis=0, repeats=largest} : i64[8]
-# >   %7 = gather %6, %1 {axis=0} : i64[N]
-# >   %8 = eq %7, %3 : bool[N]
-# >   %9 = constant -1 : i32
-# >   %10 = where %8, %1, %9 : i32[N]
-# >   %11 = scatter %0, %10, %2 {axis=0} : f32[8]
-# >   output y, %11
+# >   %4 = iota : i64[N]
+# >   %5 = constant -1 : i64
+# >   %6 = broadcast %5 : i64[8]
+# >   %7 = scatter %6, %1, %4 {axis=0, repeats=largest} : i64[8]
+# >   %8 = gather %7, %1 {axis=0} : i64[N]
+# >   %9 = eq %8, %3 : bool[N]
+# >   %10 = constant -1 : i32
+# >   %11 = where %9, %1, %10 : i32[N]
+# >   %12 = scatter %0, %11, %2 {axis=0} : f32[8]
+# >   output y, %12
 # > }
 # >
 # > kernel distinct(x: f32[8], v: f32[4]) -> (y: f32[8]) {

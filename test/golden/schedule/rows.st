@@ -1,7 +1,7 @@
 # A row's length decides how many threads share it.
 kernel short(x: bf16[M, 16]) -> (y: bf16[M, 16]) { return softmax(x) }
 kernel usual(x: bf16[M, 8192]) -> (y: bf16[M, 8192]) { return softmax(x) }
-kernel long(x: bf16[M, 131072]) -> (y: bf16[M, 131072]) { return softmax(x) }
+kernel long(x: bf16[M, 65536]) -> (y: bf16[M, 65536]) { return softmax(x) }
 kernel longest(x: bf16[M, 10000000]) -> (y: bf16[M]) { return sum(x, axis=-1) }
 kernel unknown(x: bf16[M, 8 * N]) -> (y: bf16[M, 8 * N]) { return softmax(x) }
 
@@ -19,7 +19,7 @@ kernel unknown(x: bf16[M, 8 * N]) -> (y: bf16[M, 8 * N]) { return softmax(x) }
 # > kernel long
 # >   launch groups=M threads=1024
 # >     domain rows=M lanes=1024 vector=8 thread_rows=1x1
-# >       store %10 (convert : bf16[M, 131072]) to y columns=131072
+# >       store %10 (convert : bf16[M, 65536]) to y columns=65536
 # > kernel longest
 # >   workspace.0: [M, 1221, 1] of 32 bits
 # >   launch groups=M * 1221 threads=256
