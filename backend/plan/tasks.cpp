@@ -59,8 +59,8 @@ void TaskPlanner::cutEvery(int ops) {
   kernel_.walk([&](const Op& op) {
     count += !op.operands.empty();
     for (const ValueId operand : op.operands)
-      if (kernel_.definerOf(operand).kind == OpKind::Input && buffers.insert(operand).second &&
-          buffers.size() % kMostBuffers == 0)
+      if (kernel_.definerOf(operand).kind == OpKind::Input && kernel_.typeOf(operand).rank() > 0 &&
+          buffers.insert(operand).second && buffers.size() % kMostBuffers == 0)
         count = (count / ops + 1) * ops;
     const int64_t segment = count / ops;
     for (const ValueId operand : op.operands) {

@@ -195,6 +195,25 @@ def test_largest_tiles(target, kind, tile):
     assert_gives(source, times_transposed, target, fixed=False, M=131, N=272)
 
 
+@pytest.mark.parametrize(
+    ("left", "right", "k"),
+    [("bf16", "bf16", 192), ("bf16", "bf16", 2048), ("f8e4m3fn", "mxfp4", 512), ("f32", "f32", 96)],
+)
+@pytest.mark.parametrize("rows", [3, 131])
+def test_gfx950_loads_straight_into_shared_memory(left, right, k, rows):
+    """Lines of 64 to 1,024 bytes, which the swizzle each treats in another way."""
+    source = linear(left, right).replace("K]", f"{k}]").replace("N", "72")
+    assert_gives(source, times_transposed, "gfx950", fixed=False, M=rows)
+    code = emitted(source, "gfx950", f"-DM={rows}")
+    steps = " ".join(re.findall(r"load_lds|vmcnt\(0\)|s_barrier|ds_read|ds_write", code))
+    # One stage is read while the other is on its way, and only a barrier waits for that.
+    assert "load_lds ds_read" in steps and "vmcnt(0) ds_read" not in steps
+
+
+def test_gfx950_needs_whole_steps_for_that():
+    assert "load_lds" not in emitted(linear("bf16", "bf16"), "gfx950", "-DK=200")
+
+
 @pytest.mark.parametrize("target", ["gfx942", "sm_90a"])
 @pytest.mark.parametrize("rows", [0, 16, 17, 65])
 def test_one_variant_runs_at_any_number_of_rows(target, rows):

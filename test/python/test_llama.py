@@ -1,6 +1,7 @@
 """examples/llama, on a small random model."""
 
 import json
+import re
 import runpy
 import subprocess
 import sys
@@ -80,7 +81,7 @@ def test_a_draw_depends_on_the_seed_and_not_on_the_batch(folder):
 
 
 def test_a_layer_of_decode_is_eight_launches_and_copies_no_cache(tmp_path):
-    launches, workspace = 0, 0
+    launches = 0
     for file, names in (("dense.st", ("qkv", "mlp")), ("steps.st", ("decode",))):
         command = [ROOT / "build/bin/stc", FOLDER / file, "--target=h100", "-o", tmp_path / "k"]
         subprocess.run(command, check=True)
@@ -90,8 +91,8 @@ def test_a_layer_of_decode_is_eight_launches_and_copies_no_cache(tmp_path):
             if kernel["name"] in names:
                 launches += sum(eval(x.get("when", "True"), {}, sizes) for x in kernel["launches"])
                 own = [x for x in kernel["buffers"] if x["role"] == "workspace"]
-                workspace += sum(eval(x["bytes"], {}, sizes) for x in own)
-    assert launches == 8 and workspace < 2**23
+                assert not any(re.search(r"\b[SP]\b", x["bytes"]) for x in own)
+    assert launches == 8
 
 
 def command(monkeypatch, *arguments):

@@ -30,11 +30,13 @@ Tile prefetchPacked(TileBuilder& builder, Tile codes, const Digits& along) {
 
 /// The chunk of a line that the swizzle puts in the place which these digits name.
 Expr swizzledChunk(const Digits& place, const Digits& slots, const Expr& thread) {
-  constexpr int kSwizzled = kBanks / kWordsInChunk;
-  Expr chunk = place.above(kSwizzled).value(thread) * kSwizzled;
-  for (int bit = 0; 1 << bit < kSwizzled; ++bit)
+  const int swizzled = std::min(place.count(), kBanks / kWordsInChunk);
+  // Short lines share the banks with their neighbours.
+  const Digits lines = slots.above(kBanks / kWordsInChunk / swizzled);
+  Expr chunk = place.above(swizzled).value(thread) * swizzled;
+  for (int bit = 0; 1 << bit < swizzled; ++bit)
     chunk =
-        chunk + floorMod(Digits{place[bit]}.value(thread) + Digits{slots[bit]}.value(thread), 2) *
+        chunk + floorMod(Digits{place[bit]}.value(thread) + Digits{lines[bit]}.value(thread), 2) *
                     (1 << bit);
   return chunk;
 }
@@ -303,7 +305,7 @@ int OperandReader::stage(const Lines& lines, int threads, const Expr& start, int
     return buffer;
   }
   // A lane cannot choose where a direct load goes, so it chooses what to load.
-  const bool isDirect = !plan_.instruction.isNvidia();
+  const bool isDirect = evaluator_.context.target.has(kDirectLoads);
   const Expr first =
       isDirect ? start + builder_.space.named(swizzledChunk(along.above(chunk.count()),
                                                             takers + own, builder_.thread),
