@@ -13,6 +13,7 @@
 #include "driver/commands.h"
 #include "driver/costs.h"
 #include "driver/files.h"
+#include "driver/messages.h"
 #include "ir/wording.h"
 #include "passes/pipeline.h"
 
@@ -79,6 +80,11 @@ void addCommonOptions(CLI::App& app, Options& options) {
   targets.emplace_back("native");
   app.add_option("FILE", options.file, "Source (.st), IR (.stir), or - for standard input")
       ->type_name("");
+  // Options are read in this order, and the others' errors should have this format.
+  addChoice(
+      app, "--diagnostics", {"text", "json"},
+      [](size_t i) { setMessageFormat(static_cast<MessageFormat>(i)); },
+      "Print errors and warnings for people (the default), or as lines of JSON");
   addChoice(
       app, "--target", targets,
       [&](size_t i) {

@@ -11,6 +11,7 @@ write_basic_package_version_file(${config}/stc-config-version.cmake
                                  COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
 install(FILES stc-config.cmake ${config}/stc-config-version.cmake
         DESTINATION share/cmake/stc COMPONENT program)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/editors DESTINATION share/stc COMPONENT program)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples
         DESTINATION share/doc/stc COMPONENT docs PATTERN __pycache__ EXCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md

@@ -8,6 +8,7 @@
 
 #include "driver/command_line.h"
 #include "driver/files.h"
+#include "driver/messages.h"
 #include "driver/program.h"
 #include "ir/text.h"
 
@@ -58,7 +59,10 @@ int run(std::span<char* const> arguments) {
     stc::flushStandardOutput();
     return status;
   } catch (const stc::ParseError& error) {
-    return fail(kFailure, stc::render(error.diagnostics()[0], source));
+    stc::Diagnostic diagnostic = error.diagnostics()[0];
+    diagnostic.code = "ir";
+    stc::print(diagnostic, source);
+    return kFailure;
   } catch (const stc::Error& error) {
     stc::report(error.diagnostics(), source);
     return kFailure;
@@ -72,7 +76,8 @@ int main(int argc, char** argv) {
   try {
     return run({argv + 1, argv + argc});
   } catch (const stc::UsageError& error) {
-    return fail(kWrongUsage, fmt::format("stc: error: {}\n", error.what()));
+    stc::print({.message = error.what(), .code = "usage"});
+    return kWrongUsage;
   } catch (const std::bad_alloc&) {
     return fail(kFailure, "stc: error: out of memory\n");
   } catch (const std::exception& error) {

@@ -11,6 +11,7 @@
 
 #include "backend/tile/text.h"
 #include "driver/files.h"
+#include "driver/messages.h"
 #include "driver/tensor_files.h"
 #include "driver/watcher.h"
 #include "frontend/frontend.h"
@@ -20,10 +21,6 @@
 
 namespace stc {
 namespace {
-
-void printToStandardError(std::string_view text) {
-  std::fwrite(text.data(), 1, text.size(), stderr);
-}
 
 void requireUtf8(const SourceFile& source) {
   const bool isUtf16 = source.text.starts_with("\xff\xfe") || source.text.starts_with("\xfe\xff");
@@ -145,7 +142,7 @@ void report(const std::vector<Diagnostic>& diagnostics, const SourceFile& source
   const bool located = std::ranges::any_of(
       diagnostics, [](const Diagnostic& diagnostic) { return bool(diagnostic.location); });
   const SourceFile origin = located ? originOf(source) : SourceFile();
-  for (const Diagnostic& diagnostic : diagnostics) printToStandardError(render(diagnostic, origin));
+  for (const Diagnostic& diagnostic : diagnostics) print(diagnostic, origin);
 }
 
 Module loadAsWritten(const SourceFile& source, const Options& options) {

@@ -18,7 +18,7 @@ bool isTileFile(const SourceFile& source);
 /// of which only the name is known.
 SourceFile originOf(const SourceFile& source);
 
-/// Prints, on standard error, diagnostics about the module that was loaded from `source`.
+/// Prints diagnostics about the module that was loaded from `source`.
 void report(const std::vector<Diagnostic>& diagnostics, const SourceFile& source);
 
 /// The IR of a `.st` or `.stir` file. An Error that it throws, or that anything later throws, is

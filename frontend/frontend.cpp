@@ -47,14 +47,17 @@ std::vector<Kernel> buildKernels(const SourceFile& source, Session& session) {
   const Globals libraryGlobals = resolveNames(library, nullptr, reporter);
   ensure(!reporter.hasErrors(), "the library is a valid program");
 
+  reporter.code = "syntax";
   const File file = parse(source.text, session.sources, reporter);
   const bool parsed = !reporter.hasErrors();
+  reporter.code = "name";
   const Globals globals = resolveNames(file, &libraryGlobals, reporter);
   if (parsed) checkDefinesAreUsed(globals, session.options, reporter);
   if (parsed && file.kernels.empty())
     reporter.error({}, fmt::format("{} defines no kernel", source.path),
                    "add one, such as: kernel twice(x: f32[N]) -> (y: f32[N]) { return 2 * x }");
 
+  reporter.code = "type";
   const Constants constants = evaluateConstants(session, file, globals);
   std::vector<Kernel> kernels;
   for (const Function& kernel : file.kernels)

@@ -71,7 +71,7 @@ class Parser : ExpressionParser {
       number = sources_.import(path.text.substr(1, path.text.size() - 2), path.location);
     } catch (const Error& error) {
       // Each name that it would have defined would be another error.
-      reporter.abandon(path.location, error.what(), error.diagnostics()[0].fix);
+      reporter.abandon(path.location, error.what(), error.diagnostics()[0].fix, "import");
     }
     if (!number) return;
     const size_t kernels = file_.kernels.size();

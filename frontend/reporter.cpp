@@ -17,6 +17,7 @@ void Reporter::report(std::vector<Diagnostic> group) {
     if (earlier[0].location == group[0].location && earlier[0].message == group[0].message) return;
   overflowed_ = groups_.size() == kMaxErrors;
   if (overflowed_) throw Abandoned();
+  for (Diagnostic& diagnostic : group) diagnostic.code = code;
   groups_.push_back(std::move(group));
 }
 
@@ -30,7 +31,9 @@ void Reporter::duplicate(std::string_view what, std::string_view name, Location 
           {Severity::Note, first, "the first one is here"}});
 }
 
-void Reporter::abandon(Location location, std::string message, std::string fix) {
+void Reporter::abandon(Location location, std::string message, std::string fix,
+                       std::string_view cause) {
+  code = cause;
   error(location, std::move(message), std::move(fix));
   throw Abandoned();
 }

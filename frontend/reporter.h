@@ -18,12 +18,16 @@ class Abandoned : public std::exception {};
 
 class Reporter {
  public:
+  /// What the errors from now on are of.
+  std::string_view code;
+
   /// An error, followed by its notes. Throws Abandoned once there are too many.
   void report(std::vector<Diagnostic> group);
   void error(Location location, std::string message, std::string fix = {});
   /// Reports `what` as being defined for the second time.
   void duplicate(std::string_view what, std::string_view name, Location second, Location first);
-  [[noreturn]] void abandon(Location location, std::string message, std::string fix = {});
+  [[noreturn]] void abandon(Location location, std::string message, std::string fix = {},
+                            std::string_view cause = "limit");
 
   bool hasErrors() const { return !groups_.empty(); }
   /// Everything reported, file by file in the order of the source.

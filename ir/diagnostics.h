@@ -42,6 +42,8 @@ struct Diagnostic {
   std::string fix;
   /// The imported file that `location` is in; null for the program itself.
   std::shared_ptr<const SourceFile> imported;
+  /// Its kind, for programs to go by. docs/editors.md lists them.
+  std::string_view code = "other";
 };
 
 /// `file:line:column: error: message`, the line with a caret if the source has it, and the fix.

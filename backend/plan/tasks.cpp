@@ -122,7 +122,8 @@ void TaskPlanner::materializeLoop(const Op& loop) {
        "and will be slow",
        "give it constant bounds and at most " + std::to_string(kMostUnrolledIterations) +
            " iterations, or let each row of what it carries depend only on itself, with no scatter "
-           "or cumsum"});
+           "or cumsum",
+       nullptr, "slow"});
 }
 
 /// What has to go to memory before this store can be made, beyond what `fuse` asks for.

@@ -8,10 +8,8 @@
 namespace stc {
 namespace {
 
-std::unique_ptr<stc_rt_tensor_map> mapOf(const TensorMap& map, uint64_t address,
-                                         const Bindings& sizes) {
+std::unique_ptr<stc_rt_tensor_map> mapOf(const TensorMap& map, const Bindings& sizes) {
   auto values = std::make_unique<stc_rt_tensor_map>();
-  values->address = std::bit_cast<const void*>(address);
   for (const auto& [extent, stride, box] : map.axes) {
     values->extents[values->rank] = extent.evaluate(sizes);
     values->strides[values->rank] = stride.evaluate(sizes);
@@ -75,28 +73,44 @@ size_t bufferIndex(const Manifest::Kernel& kernel, std::string_view name) {
   return found - kernel.buffers.begin();
 }
 
-ArgumentValues argumentValues(const Manifest::Kernel& kernel, const Manifest::Launch& launch,
-                              const Bindings& sizes, const ScalarCodes& scalars,
-                              std::span<const uint64_t> addresses) {
-  using enum Manifest::Argument::Kind;
-  ArgumentValues values;
-  auto& [words, maps] = values;
-  for (const Manifest::Argument& argument : launch.arguments) {
-    if (argument.kind == Buffer)
-      words.push_back(addresses[bufferIndex(kernel, argument.name)]);
-    else if (argument.kind == Map)
-      words.push_back(std::bit_cast<uint64_t>(
-          maps.emplace_back(
-                  mapOf(argument.map, addresses[bufferIndex(kernel, argument.name)], sizes))
-              .get()));
-    else if (argument.kind == Value)
-      words.push_back(argument.value.evaluate(sizes));
-    else if (const auto found = scalars.find(argument.name); found != scalars.end())
-      words.push_back(found->second);
-    else
-      throw Error(fmt::format("kernel '{}' needs a value for '{}'", kernel.name, argument.name));
+std::vector<uint64_t> scalarsInOrder(const Manifest::Kernel& kernel, const ScalarCodes& scalars) {
+  std::vector<uint64_t> codes;
+  for (const Manifest::Scalar& scalar : kernel.scalars) {
+    const auto found = scalars.find(scalar.name);
+    if (found == scalars.end())
+      throw Error(fmt::format("kernel '{}' needs a value for '{}'", kernel.name, scalar.name));
+    codes.push_back(found->second);
   }
-  return values;
+  return codes;
+}
+
+ArgumentValues::ArgumentValues(const Manifest::Kernel& kernel, const Manifest::Launch& launch,
+                               const Bindings& sizes)
+    : words(launch.arguments.size()) {
+  using enum Manifest::Argument::Kind;
+  for (size_t i = 0; i < words.size(); ++i) {
+    const Manifest::Argument& argument = launch.arguments[i];
+    if (argument.kind == Buffer) {
+      bufferSlots_.emplace_back(i, bufferIndex(kernel, argument.name));
+    } else if (argument.kind == Map) {
+      mapSlots_.emplace_back(maps.size(), bufferIndex(kernel, argument.name));
+      words[i] = std::bit_cast<uint64_t>(maps.emplace_back(mapOf(argument.map, sizes)).get());
+    } else if (argument.kind == Value) {
+      words[i] = argument.value.evaluate(sizes);
+    } else {
+      const auto scalar = std::ranges::find(kernel.scalars, argument.name, &Manifest::Scalar::name);
+      if (scalar == kernel.scalars.end())
+        throw Error(fmt::format("kernel '{}' has no scalar '{}'", kernel.name, argument.name));
+      scalarSlots_.emplace_back(i, scalar - kernel.scalars.begin());
+    }
+  }
+}
+
+void ArgumentValues::fill(std::span<const uint64_t> scalars, std::span<const uint64_t> addresses) {
+  for (const auto& [place, scalar] : scalarSlots_) words[place] = scalars[scalar];
+  for (const auto& [place, buffer] : bufferSlots_) words[place] = addresses[buffer];
+  for (const auto& [place, buffer] : mapSlots_)
+    maps[place]->address = std::bit_cast<const void*>(addresses[buffer]);
 }
 
 Bytes& hostBuffer(const Manifest::Buffer& buffer, Invocation& invocation) {

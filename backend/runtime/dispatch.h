@@ -26,16 +26,27 @@ std::vector<Dispatch> planDispatches(const Manifest::Kernel& kernel, const Bindi
 /// The position in `kernel.buffers`. Throws Error if there is none of that name.
 size_t bufferIndex(const Manifest::Kernel& kernel, std::string_view name);
 
-struct ArgumentValues {
+/// In the order of `kernel.scalars`. Throws Error if one is missing.
+std::vector<uint64_t> scalarsInOrder(const Manifest::Kernel& kernel, const ScalarCodes& scalars);
+
+/// What the sizes decide of a launch's arguments is computed once, and `fill` adds the rest.
+class ArgumentValues {
+ public:
+  ArgumentValues(const Manifest::Kernel& kernel, const Manifest::Launch& launch,
+                 const Bindings& sizes);
+
+  /// They follow `kernel.scalars` and `kernel.buffers`.
+  void fill(std::span<const uint64_t> scalars, std::span<const uint64_t> addresses);
+
   /// One for each argument, whose low bytes hold it. A tensor map's is its address on the host.
   std::vector<uint64_t> words;
   std::vector<std::unique_ptr<stc_rt_tensor_map>> maps;
-};
 
-/// `addresses` follows `kernel.buffers`.
-ArgumentValues argumentValues(const Manifest::Kernel& kernel, const Manifest::Launch& launch,
-                              const Bindings& sizes, const ScalarCodes& scalars,
-                              std::span<const uint64_t> addresses);
+ private:
+  /// A place among the words or the maps, and the scalar or the buffer that goes there.
+  using Slots = std::vector<std::pair<size_t, size_t>>;
+  Slots scalarSlots_, bufferSlots_, mapSlots_;
+};
 
 /// The caller's memory for a buffer that is no workspace. Throws Error unless it has the right
 /// size.

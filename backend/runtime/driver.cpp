@@ -1,6 +1,7 @@
 #include "backend/runtime/driver.h"
 
 #include <array>
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 
@@ -49,6 +50,23 @@ class Cuda final : public Driver {
     getName_(name.data(), name.size() - 1, device);
     return {name.data(), fmt::format("sm_{}{}", attribute(kMajor), attribute(kMinor)),
             attribute(kL2Bytes), attribute(kOptInSharedBytes)};
+  }
+
+  /// A context of the caller's own on that device stays.
+  std::optional<uintptr_t> enter(int ordinal) const override {
+    int device = 0, current = -1;
+    getDevice_(&device, ordinal);
+    void *previous = nullptr, *primary = nullptr;
+    check("cuCtxGetCurrent", launcher().get_context(&previous));
+    if (previous) contextDevice_(&current);
+    if (current == device) return std::nullopt;
+    check("cuDevicePrimaryCtxRetain", launcher().retain_primary_context(&primary, device));
+    check("cuCtxSetCurrent", launcher().set_context(primary));
+    return std::bit_cast<uintptr_t>(previous);
+  }
+
+  void leave(uintptr_t previous) const override {
+    launcher().set_context(std::bit_cast<void*>(previous));
   }
 
   /// Unlike the launcher's call, this one says why the PTX does not compile.
@@ -120,6 +138,18 @@ class Hip final : public Driver {
     return {properties.name.data(), chip, properties.l2CacheSize, target ? target->sharedBytes : 0};
   }
 
+  std::optional<uintptr_t> enter(int device) const override {
+    int previous = 0;
+    check("hipGetDevice", launcher().get_device(&previous));
+    if (previous == device) return std::nullopt;
+    setDevice_(device);
+    return previous;
+  }
+
+  void leave(uintptr_t previous) const override {
+    setDevice_.unchecked(static_cast<int>(previous));
+  }
+
   void* loadModule(const std::string& code) const override {
     void* module = nullptr;
     check("hipModuleLoadData", launcher().load(&module, code.data()));
@@ -150,6 +180,7 @@ class Hip final : public Driver {
   }
 
   const Symbol errorString_ = find("hipGetErrorString");
+  const Function<int> setDevice_ = find("hipSetDevice");
   /// It fails where there is no device.
   const Function<int*> getDeviceCount_ = find("hipGetDeviceCount");
   const Function<Properties*, int> getProperties_ = find("hipGetDevicePropertiesR0600");

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "backend/runtime/launcher.h"
@@ -56,6 +57,21 @@ class Driver {
   /// Makes that device usable from the calling thread, unless it already is.
   void activate() const;
 
+  /// Makes a device the calling thread's current one for as long as it lives.
+  class OnDevice {
+   public:
+    OnDevice(const Driver& driver, int device) : driver_(driver), previous_(driver.enter(device)) {}
+    OnDevice(const OnDevice&) = delete;
+    OnDevice& operator=(const OnDevice&) = delete;
+    ~OnDevice() {
+      if (previous_) driver_.leave(*previous_);
+    }
+
+   private:
+    const Driver& driver_;
+    std::optional<uintptr_t> previous_;
+  };
+
   /// A CUmodule or a hipModule_t.
   using Module = std::unique_ptr<void, int (*)(void*)>;
   /// On the current device.
@@ -84,6 +100,9 @@ class Driver {
   Symbol find(const char* name) const;
   void check(const char* function, int code) const;
   const stc_rt_driver& launcher() const { return launcher_; }
+  /// What `leave` has to restore, unless that device is current already.
+  virtual std::optional<uintptr_t> enter(int device) const = 0;
+  virtual void leave(uintptr_t previous) const = 0;
   virtual void* loadModule(const std::string& code) const = 0;
   virtual std::string describeError(int code) const = 0;
 

@@ -5,8 +5,6 @@
 
 #include <fmt/core.h>
 
-#include "backend/runtime/dispatch.h"
-
 namespace stc {
 namespace {
 
@@ -31,15 +29,15 @@ void checkGpu(const Manifest& manifest, const GpuInfo& gpu) {
                                   gpu.sharedBytes, kernel.name, launch.dynamicSharedBytes));
 }
 
-void checkAddresses(const Manifest::Kernel& kernel, const Bindings& sizes,
+void checkAddresses(const Manifest::Kernel& kernel, std::span<const int64_t> bytes,
                     std::span<const DeviceAddress> addresses) {
   if (addresses.size() != kernel.buffers.size())
     throw Error(fmt::format("kernel '{}' takes {} buffers, not {}", kernel.name,
                             kernel.buffers.size(), addresses.size()));
   for (size_t i = 0; i < addresses.size(); ++i) {
     const Manifest::Buffer& buffer = kernel.buffers[i];
-    const stc_rt_buffer given = {std::bit_cast<const void*>(addresses[i]),
-                                 buffer.bytes.evaluate(sizes), static_cast<unsigned>(buffer.align)};
+    const stc_rt_buffer given = {std::bit_cast<const void*>(addresses[i]), bytes[i],
+                                 static_cast<unsigned>(buffer.align)};
     if (!stc_rt_is_usable(&given))
       throw Error(fmt::format("the buffer '{}' needs an address aligned to {} bytes, not {:#x}",
                               buffer.name, buffer.align, addresses[i]));
@@ -72,26 +70,38 @@ std::vector<Dispatch> LoadedCode::launch(const Manifest::Kernel& kernel, const B
                                          const ScalarCodes& scalars,
                                          std::span<const DeviceAddress> buffers,
                                          Stream stream) const {
-  std::vector<Dispatch> dispatches = planDispatches(kernel, sizes);
-  checkAddresses(kernel, sizes, buffers);
-  std::vector<ArgumentValues> arguments;
-  for (const Dispatch& dispatch : dispatches) {
-    arguments.push_back(argumentValues(kernel, *dispatch.launch, sizes, scalars, buffers));
-    for (const auto& map : arguments.back().maps) driver_.encode(*map);
-  }
+  PreparedCall call(*this, kernel, sizes);
+  call.enqueue(scalarsInOrder(kernel, scalars), buffers, stream);
+  return call.dispatches();
+}
 
-  for (size_t i = 0; i < dispatches.size(); ++i) {
-    const auto& [launch, grid] = dispatches[i];
-    // The driver reads as many bytes of each word as the parameter has.
-    std::vector<void*> pointers;
-    for (uint64_t& word : arguments[i].words) {
-      const bool isMap = launch->arguments[pointers.size()].kind == Manifest::Argument::Kind::Map;
-      pointers.push_back(isMap ? std::bit_cast<stc_rt_tensor_map*>(word)->encoded : &word);
+PreparedCall::PreparedCall(const LoadedCode& code, const Manifest::Kernel& kernel,
+                           const Bindings& sizes)
+    : driver_(code.driver()), kernel_(kernel), dispatches_(planDispatches(kernel, sizes)) {
+  for (const Manifest::Buffer& buffer : kernel.buffers)
+    bytes_.push_back(buffer.bytes.evaluate(sizes));
+  for (const auto& [launch, grid] : dispatches_) {
+    Step& step = steps_.emplace_back(Step{code.functionOf(*launch), {kernel, *launch, sizes}});
+    for (uint64_t& word : step.arguments.words) {
+      const bool isMap =
+          launch->arguments[step.pointers.size()].kind == Manifest::Argument::Kind::Map;
+      step.pointers.push_back(isMap ? std::bit_cast<stc_rt_tensor_map*>(word)->encoded : &word);
     }
-    driver_.launch(functions_.at(launch->symbol), entryOf(*launch), {grid[0], grid[1], grid[2]},
-                   stream, pointers.data());
   }
-  return dispatches;
+}
+
+void PreparedCall::enqueue(std::span<const uint64_t> scalars,
+                           std::span<const DeviceAddress> buffers, Stream stream) {
+  checkAddresses(kernel_, bytes_, buffers);
+  for (Step& step : steps_) {
+    step.arguments.fill(scalars, buffers);
+    for (const auto& map : step.arguments.maps) driver_.encode(*map);
+  }
+  for (size_t i = 0; i < steps_.size(); ++i) {
+    const auto& [launch, grid] = dispatches_[i];
+    driver_.launch(steps_[i].function, entryOf(*launch), {grid[0], grid[1], grid[2]}, stream,
+                   steps_[i].pointers.data());
+  }
 }
 
 }  // namespace stc

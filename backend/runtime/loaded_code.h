@@ -5,6 +5,7 @@
 #include <span>
 
 #include "backend/runtime/device.h"
+#include "backend/runtime/dispatch.h"
 #include "backend/runtime/driver.h"
 
 namespace stc {
@@ -21,10 +22,9 @@ class LoadedCode {
   const Manifest& manifest() const { return manifest_; }
   const Driver& driver() const { return driver_; }
 
-  /// Enqueues and returns the launches of one of the manifest's kernels. It allocates nothing on
-  /// the device and waits for nothing, so a stream capture can record it. `buffers` follows
-  /// `kernel.buffers`, workspaces included. Throws Error; for bad sizes or addresses, before
-  /// anything is enqueued.
+  void* functionOf(const Manifest::Launch& launch) const { return functions_.at(launch.symbol); }
+
+  /// Prepares a call, enqueues it once and returns its launches.
   std::vector<Dispatch> launch(const Manifest::Kernel& kernel, const Bindings& sizes,
                                const ScalarCodes& scalars, std::span<const DeviceAddress> buffers,
                                Stream stream) const;
@@ -37,6 +37,37 @@ class LoadedCode {
   Driver::Module module_;
   /// By symbol.
   std::map<std::string, void*, std::less<>> functions_;
+};
+
+/// One of the manifest's kernels at given sizes, which evaluates nothing when it is enqueued.
+class PreparedCall {
+ public:
+  /// Throws Error for sizes that the kernel refuses.
+  PreparedCall(const LoadedCode& code, const Manifest::Kernel& kernel, const Bindings& sizes);
+
+  const std::vector<Dispatch>& dispatches() const { return dispatches_; }
+  /// For each of `kernel.buffers`.
+  const std::vector<int64_t>& bytes() const { return bytes_; }
+
+  /// It allocates nothing and waits for nothing, so a stream capture can record it. The arguments
+  /// follow `kernel.scalars` and `kernel.buffers`, workspaces included. Throws Error; for a bad
+  /// address, before anything is enqueued.
+  void enqueue(std::span<const uint64_t> scalars, std::span<const DeviceAddress> buffers,
+               Stream stream);
+
+ private:
+  struct Step {
+    void* function;
+    ArgumentValues arguments;
+    /// To each argument. The driver reads as many bytes of a word as the parameter has.
+    std::vector<void*> pointers;
+  };
+
+  const Driver& driver_;
+  const Manifest::Kernel& kernel_;
+  std::vector<Dispatch> dispatches_;
+  std::vector<int64_t> bytes_;
+  std::vector<Step> steps_;
 };
 
 }  // namespace stc

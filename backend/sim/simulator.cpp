@@ -36,8 +36,8 @@ class Simulator final : public Device {
     }
     for (const auto& [launch, grid] : dispatches) {
       Program& program = programs_.at(launch->symbol);
-      const ArgumentValues arguments =
-          argumentValues(kernel, *launch, invocation.sizes, invocation.scalars, addresses);
+      ArgumentValues arguments(kernel, *launch, invocation.sizes);
+      arguments.fill(scalarsInOrder(kernel, invocation.scalars), addresses);
       Workgroup workgroup(target_, *launch, program, memory, arguments.words);
       for (uint32_t z = 0; z < grid[2]; ++z)
         for (uint32_t y = 0; y < grid[1]; ++y)

@@ -1,66 +1,107 @@
-// The runtime behind a C interface, for stc/_runtime.py. A function that can fail returns null, or
-// a message that stays valid until the thread's next failure.
-#include "backend/runtime/loaded_code.h"
-#include "ir/codec.h"
+// The runtime as a module of TVM-FFI, for stc/_runtime.py. That gives it any library's tensors, and
+// that library's current stream, with no tie to a version of Python.
+#include <tvm/ffi/container/array.h>
+#include <tvm/ffi/container/tensor.h>
+#include <tvm/ffi/extra/c_env_api.h>
+#include <tvm/ffi/function.h>
+
+#include "driver/python/launcher.h"
 
 namespace {
 
 using namespace stc;
+namespace ffi = tvm::ffi;
 
+/// Python has registered `stc.Error` under this name.
 template <class Action>
-const char* failureOf(Action action) {
-  thread_local std::string message;
+auto reporting(Action action) {
   try {
-    action();
-    return nullptr;
+    return action();
   } catch (const Error& error) {
     const std::string& fix = error.diagnostics()[0].fix;
-    message = error.what() + (fix.empty() ? "" : "; " + fix);
-  } catch (const std::exception& error) {
-    message = error.what();
+    throw ffi::Error("stc.Error", error.what() + (fix.empty() ? "" : "; " + fix), "");
   }
-  return message.c_str();
 }
 
-}  // namespace
+/// Valid until the thread's next call.
+std::span<const Given> givenIn(ffi::PackedArgs arguments) {
+  thread_local std::vector<Given> all;
+  all.assign(arguments.size(), {});
+  for (int i = 0; Given& given : all) {
+    const ffi::AnyView argument = arguments[i++];
+    const int32_t type = argument.type_index();
+    if (type == kTVMFFIInt || type == kTVMFFIBool)
+      given.integer = argument.cast<int64_t>();
+    else if (type == kTVMFFIFloat)
+      given.real = argument.cast<double>();
+    else
+      given.tensor = argument.try_cast<DLTensor*>().value_or(nullptr);
+  }
+  return all;
+}
 
-extern "C" {
+Bindings sizesIn(const Manifest::Kernel& kernel, ffi::AnyView list) {
+  Bindings sizes;
+  for (size_t i = 0; const int64_t size : list.cast<ffi::Array<int64_t>>())
+    sizes[kernel.sizes.at(i++)] = size;
+  return sizes;
+}
 
 /// Raise it, and `ABI` in stc/_runtime.py, with any change to the functions below.
-int stcAbi() { return 1; }
+int64_t abi() { return 2; }
 
-/// The best target for the calling thread's current device.
-const char* stcCurrentTarget(bool isAmd, const char** name) {
-  return failureOf([&] {
-    const GpuInfo gpu = Driver::of(isAmd ? Vendor::Amd : Vendor::Nvidia).currentGpu();
-    *name = gpu.requireTarget().name.data();
+/// The best target for that device.
+std::string targetOf(bool isAmd, int device) {
+  return reporting([&] {
+    const Driver& driver = Driver::of(isAmd ? Vendor::Amd : Vendor::Nvidia);
+    const Driver::OnDevice there(driver, device);
+    return std::string(driver.currentGpu().requireTarget().name);
   });
 }
 
 /// The code stays loaded for good, since a captured graph may still launch it.
-const char* stcLoad(const char* json, const char* code, size_t size, const LoadedCode** loaded) {
-  return failureOf([&] {
-    Manifest manifest = parseManifest(json);
-    driverFor(manifest).activate();
-    *loaded = new LoadedCode(std::move(manifest), {code, size});
+void* load(const ffi::Bytes& json, const ffi::Bytes& code, int device) {
+  return reporting([&]() -> void* {
+    Manifest manifest = parseManifest(std::string(json));
+    const Driver::OnDevice there(driverFor(manifest), device);
+    return new LoadedCode(std::move(manifest), code);
   });
 }
 
-/// `words` has the kernel's sizes, its scalars' codes and its buffers' addresses, in that order.
-const char* stcLaunch(const LoadedCode* code, size_t index, const uint64_t* words, Stream stream) {
-  return failureOf([&] {
-    const Manifest::Kernel& kernel = code->manifest().kernels.at(index);
-    Bindings sizes;
-    ScalarCodes scalars;
-    for (const std::string& size : kernel.sizes) sizes[size] = static_cast<int64_t>(*words++);
-    for (const Manifest::Scalar& scalar : kernel.scalars) scalars[scalar.name] = *words++;
-    code->driver().activate();
-    code->launch(kernel, sizes, scalars, {words, kernel.buffers.size()}, stream);
-  });
+/// The methods of a Launcher, in the order of its declaration. Those that admit take a list of the
+/// sizes first, and a Need comes back as its plan's number.
+ffi::Array<ffi::Function> launcher(void* code, int kernel, int deviceType, int device) {
+  const auto own =
+      std::make_shared<Launcher>(*static_cast<LoadedCode*>(code), kernel,
+                                 DLDevice{static_cast<DLDeviceType>(deviceType), device});
+  const auto packed = [](auto function) {
+    return ffi::Function::FromPacked([=](ffi::PackedArgs arguments, ffi::Any* result) {
+      *result = reporting([&] { return function(arguments); });
+    });
+  };
+  return {packed([=](ffi::PackedArgs arguments) {
+            const auto [plan, bytes] = own->admitParameters(givenIn(arguments.Slice(1)),
+                                                            sizesIn(own->kernel(), arguments[0]));
+            return ffi::Array<int64_t>{plan, bytes};
+          }),
+          packed([=](ffi::PackedArgs arguments) {
+            own->admit(givenIn(arguments.Slice(1)), sizesIn(own->kernel(), arguments[0]));
+            return nullptr;
+          }),
+          packed([=](ffi::PackedArgs arguments) {
+            const auto need = own->needOf(givenIn(arguments));
+            return need ? need->plan : -1;
+          }),
+          packed([=](ffi::PackedArgs arguments) {
+            return own->launch(givenIn(arguments), TVMFFIEnvGetStream(deviceType, device));
+          })};
 }
 
-/// The cast of a number to a float type.
-const char* stcEncode(const char* type, double value, uint64_t* code) {
-  return failureOf([&] { *code = encode(elementNamed(type).value(), value); });
-}
-}
+}  // namespace
+
+// NOLINTBEGIN
+TVM_FFI_DLL_EXPORT_TYPED_FUNC(abi, abi)
+TVM_FFI_DLL_EXPORT_TYPED_FUNC(target_of, targetOf)
+TVM_FFI_DLL_EXPORT_TYPED_FUNC(load, load)
+TVM_FFI_DLL_EXPORT_TYPED_FUNC(launcher, launcher)
+// NOLINTEND

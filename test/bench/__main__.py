@@ -5,7 +5,7 @@ import re
 
 from support.command import ROOT
 
-from bench import attention, chart, growth, products, quick, records, shapes
+from bench import attention, calls, chart, growth, products, quick, records, shapes
 from bench.counts import TARGETS
 
 PAGE = ROOT / "docs" / "performance.md"
@@ -40,6 +40,7 @@ def main() -> None:
     commands.add_parser("attention", help="count stc's main loops of attention")
     commands.add_parser("shapes", help="survey a product's launches at the shapes of Llama")
     commands.add_parser("growth", help="time the compiler on programs of ten times the size")
+    commands.add_parser("calls", help="time a call from Python, on the stand-in for CUDA")
     add = commands.add_parser("quick", help="count stc's instructions only").add_argument
     add("names", nargs="*", help="'workloads' (the default), 'examples', a regex, or a file")
     add("--target", action="append", help=f"default: {', '.join(TARGETS)}")
@@ -58,6 +59,8 @@ def main() -> None:
         attention.main()
     elif options.command == "growth":
         print(growth.table())
+    elif options.command == "calls":
+        calls.main()
     elif options.command == "shapes":
         shapes.main()
     else:

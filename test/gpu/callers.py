@@ -59,6 +59,12 @@ def call_from_torch() -> None:
     graph.replay()
     assert torch.equal(y, x / 2048 * 3), "a replayed graph"
 
+    workspace = torch.empty(normalize.workspace_bytes(x, 3), dtype=torch.uint8, device="cuda")
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        normalize(x, 5, out=y, workspace=workspace)
+    graph.replay()
+    assert torch.equal(y, x / 2048 * 5), "a graph on the caller's own memory"
+
 
 if __name__ == "__main__":
     call_from_torch()

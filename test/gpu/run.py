@@ -107,10 +107,10 @@ class Run:
             yield "a call from C", self.call_from_c
         else:
             self.results.notes.append("no call was made from C: there is no cc")
-        if importlib.util.find_spec("torch"):
+        if all(map(importlib.util.find_spec, ("torch", "tvm_ffi"))):
             yield "a call from PyTorch", check_torch
         else:
-            self.results.notes.append("no call was made from PyTorch: it is not installed")
+            self.results.notes.append("no call was made from PyTorch: it needs apache-tvm-ffi too")
 
     def time_row(self, row: Row) -> None:
         flags = [f"-D{name}={size}" for name, size in row.sizes.items()]

@@ -3,33 +3,86 @@
 import ctypes
 import json
 import re
+import types
 
 import numpy as np
 import pytest
 import stc
+import tvm_ffi
 from stc import _runtime
 from stc._binding import Layout, strides_of
+from stc._launcher import Launcher, cannot_allocate
+from stc._place import CPU, CUDA, ROCM, Place
 from stc._program import Compiled
-from stc._signature import Element, Expression, Signature
+from stc._signature import Expression, Signature
 from support import command, stand_ins
 
 SOURCE = "kernel k(x: f32[M, 1024], a: bf16) -> (y: f32[M, 1024]) { return x * a }"
 
 
-@pytest.mark.parametrize(("chip", "target"), [("gfx942", "gfx942"), ("sm_90", "sm_90a")])
-def test_it_loads_once_and_launches_on_the_stream(machine, monkeypatch, chip, target):
+def at(address, *shape, dtype="f4"):
+    """An array that only names memory. The stand-ins take it for their own."""
+    interface = {"version": 3, "data": (address, False), "shape": shape, "typestr": f"<{dtype}"}
+    return np.asarray(types.SimpleNamespace(__array_interface__=interface))
+
+
+class OnGpu:
+    """Another library's tensor, which DLPack says is on that device."""
+
+    def __init__(self, array, kind, number=0):
+        self.array, self.place = array, (kind, number)
+
+    def __dlpack_device__(self):
+        return self.place
+
+    def __dlpack__(self, **_):
+        capsule, pointer = self.array.__dlpack__(), ctypes.pythonapi["PyCapsule_GetPointer"]
+        pointer.restype, pointer.argtypes = ctypes.c_void_p, (ctypes.py_object, ctypes.c_char_p)
+        (ctypes.c_int32 * 2).from_address(pointer(capsule, b"dltensor") + 8)[:] = self.place
+        return capsule
+
+
+def launcher_of(compiled):
+    return Launcher(compiled, "k", Place(CPU, 0), cannot_allocate)
+
+
+@pytest.mark.parametrize(("chip", "kind"), [("gfx942", ROCM), ("sm_90", CUDA)])
+def test_any_dlpack_tensor_launches_on_the_current_stream(machine, monkeypatch, chip, kind):
     log = machine(chip)
     monkeypatch.setenv("STAND_IN_ARGUMENTS", "8 2 8 8")
-    assert _runtime.current_target(chip.startswith("gfx")) == target
-    compiled = stc.compile(SOURCE, target)._compiled
-    half = _runtime.code_of(Element("bf16"), 0.5)
-    for _ in range(2):
-        _runtime.launch(_runtime.load(compiled, 0), 0, [3, half, 0x100, 0x200], 7)
+    assert _runtime.target_of(Place(kind, 0)) == chip.replace("90", "90a")
+    k, x, y = stc.compile(SOURCE), *(OnGpu(at(n, 3, 1024), kind) for n in (0x10000, 0x20000))
+    with tvm_ffi.use_raw_stream(tvm_ffi.Device(kind, 0), 7):
+        for _ in range(2):
+            assert k(x, 0.5, out=y) is y
     load, first, second = stand_ins.calls(log)
     assert (load, first) == ("load", second)
-    assert first.endswith("stream 7 0x100 0x3f00 0x200 0x3")
-    with pytest.raises(stc.Error, match="'y' needs an address aligned to 16 bytes, not 0x204"):
-        _runtime.launch(_runtime.load(compiled, 0), 0, [3, half, 0x100, 0x204], 7)
+    assert first.endswith("stream 7 0x10000 0x3f00 0x20000 0x3")
+    with pytest.raises(stc.Error, match="'y' needs an address aligned to 16 bytes, not 0x20004"):
+        k(x, 0.5, out=OnGpu(at(0x20004, 3, 1024), kind))
+    with pytest.raises(TypeError, match=r"only PyTorch can allocate float32\[3, 1024\]"):
+        k(x, 0.5)
+    with pytest.raises(ValueError, match="'y' is not on the device"):
+        k(x, 0.5, out=OnGpu(y.array, kind, 1))
+
+
+@pytest.mark.parametrize(("chip", "kind"), [("gfx942", ROCM), ("sm_90", CUDA)])
+def test_a_tensors_device_is_current_only_during_the_call(machine, chip, kind):
+    log = machine(chip)
+    hip, cuda = ctypes.CDLL("libamdhip64.so.7"), ctypes.CDLL("libcuda.so.1")
+    query = hip.hipGetDevice if kind == ROCM else cuda.cuCtxGetCurrent
+    before, after = ctypes.c_int64(), ctypes.c_int64()
+    query(ctypes.byref(before))
+    k = stc.compile(SOURCE + "# two devices")
+    for device in (1, 0, 1):
+        k(
+            OnGpu(at(0x10000, 1, 1024), kind, device),
+            2,
+            out=OnGpu(at(0x20000, 1, 1024), kind, device),
+        )
+    query(ctypes.byref(after))
+    assert before.value == after.value
+    assert [call.split()[0] for call in stand_ins.calls(log)][:2] == ["load", "launch"]
 
 
 def test_a_product_gets_its_tensor_maps(machine, monkeypatch):
@@ -38,19 +91,27 @@ def test_a_product_gets_its_tensor_maps(machine, monkeypatch):
     source = (
         "kernel k(a: i8[M, 400], b: i8[96, 400]) -> (c: i32[M, 96]) { return a @ transpose(b) }"
     )
-    compiled = stc.compile(source, "sm_90a")._compiled
-    assert b"tensor_map" in compiled.manifest
-    code, cuda = _runtime.load(compiled, 0), ctypes.CDLL("libcuda.so.1")
-    a, b = (np.random.default_rng(n).integers(-9, 9, (n, 400), np.int8) for n in (70, 96))
-    c, addresses = np.zeros((70, 96), np.int32), [ctypes.c_uint64() for _ in range(3)]
-    for array, address in zip((a, b, c), addresses, strict=True):
-        cuda.cuMemAlloc_v2(ctypes.byref(address), ctypes.c_size_t(array.nbytes))
-        cuda.cuMemcpyHtoD_v2(address, array.ctypes, ctypes.c_size_t(array.nbytes))
-    _runtime.launch(code, 0, [70, *(address.value for address in addresses)], 7)
-    cuda.cuMemcpyDtoH_v2(c.ctypes, addresses[2], ctypes.c_size_t(c.nbytes))
+    k, cuda = stc.compile(source, "sm_90a"), ctypes.CDLL("libcuda.so.1")
+    assert b"tensor_map" in k._compiled.manifest
+    context = ctypes.c_void_p()
+    cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
+    cuda.cuCtxSetCurrent(context)
+    # The second call has other addresses, and finds its launch prepared.
+    addresses = [ctypes.c_uint64() for _ in range(6)]
+    for seed, own in enumerate((addresses[:3], addresses[3:])):
+        a, b = (
+            np.random.default_rng(n + seed).integers(-9, 9, (n, 400), np.int8) for n in (70, 96)
+        )
+        c, tensors = np.zeros((70, 96), np.int32), []
+        for array, address in zip((a, b, c), own, strict=True):
+            cuda.cuMemAlloc_v2(ctypes.byref(address), ctypes.c_size_t(array.nbytes))
+            cuda.cuMemcpyHtoD_v2(address, array.ctypes, ctypes.c_size_t(array.nbytes))
+            tensors.append(OnGpu(at(address.value, *array.shape, dtype=array.dtype.str[1:]), CUDA))
+        k(*tensors[:2], out=tensors[2])
+        cuda.cuMemcpyDtoH_v2(c.ctypes, own[2], ctypes.c_size_t(c.nbytes))
+        assert np.array_equal(c, a.astype(np.int32) @ b.T)
     for address in addresses:
         cuda.cuMemFree_v2(address)
-    assert np.array_equal(c, a.astype(np.int32) @ b.T)
 
 
 def test_code_for_another_chip_is_refused(machine):
@@ -99,8 +160,9 @@ def test_symbols_with_no_stamp_still_load(machine, tmp_path):
     command.stc("-", "--target=sm_90", "-o", tmp_path / "k", source=SOURCE)
     for path in (tmp_path / "k", tmp_path / "k.json"):
         path.write_text(re.sub(r"k\$\w{8}", "k", path.read_text()))
-    code = _runtime.load(stc.load(tmp_path / "k")._compiled, 0)
-    _runtime.launch(code, 0, [3, 0, 0x100, 0x200], 7)
+    launcher_of(stc.load(tmp_path / "k")._compiled)(
+        [at(0x10000, 3, 1024), 0], [at(0x20000, 3, 1024)]
+    )
     assert stand_ins.calls(log)[1].startswith("launch k grid")
 
 
@@ -114,12 +176,19 @@ def test_a_manifest_of_another_format_is_refused_by_name(tmp_path):
         _runtime.load(Compiled(manifest.encode(), b""), 0)
 
 
-@pytest.mark.parametrize(("text", "abi"), [("int stcAbi(void) { return 99; }", 99), ("int x;", 0)])
+OTHER_ABI = """int __tvm_ffi_abi(void* self, void* arguments, int count, long* result) {
+  result[0] = 1;
+  result[1] = 99;
+  return 0;
+}"""
+
+
+@pytest.mark.parametrize(("text", "abi"), [(OTHER_ABI, 99), ("int x;", 0)])
 def test_a_library_of_another_abi_is_refused_by_name(tmp_path, monkeypatch, text, abi):
     (tmp_path / "other.c").write_text(text)
     command.tool("cc", "-shared", "-fPIC", tmp_path / "other.c", "-o", tmp_path / "other.so")
     monkeypatch.setattr(_runtime, "LIBRARY", tmp_path / "other.so")
-    with pytest.raises(stc.Error, match=f"other.so' has ABI {abi}, and this package needs ABI 1"):
+    with pytest.raises(stc.Error, match=f"other.so' has ABI {abi}, and this package needs ABI 2"):
         _runtime.library.__wrapped__()
 
 

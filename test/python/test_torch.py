@@ -1,13 +1,11 @@
 """The Python package on PyTorch tensors. test/gpu/callers.py has the part that needs a GPU."""
 
-import contextlib
-import ctypes
 import sys
-import types
 
 import pytest
 import stc
 import torch
+import tvm_ffi
 from support import stand_ins
 from support.command import ROOT
 
@@ -98,39 +96,31 @@ def test_a_kernel_from_before_torch_was_imported_registers_late(monkeypatch):
 
 
 @pytest.fixture
-def launcher(machine, monkeypatch):
-    """Launches on the stand-in for HIP, which takes the CPU's addresses since it reads none."""
-    from stc import _torch
-
+def launcher(machine):
+    """A kernel that launches on the stand-in for HIP, and takes the CPU's memory for that GPU's."""
     log = machine("gfx942")
-    monkeypatch.setattr(torch.cuda, "device", lambda _: contextlib.nullcontext())
-    monkeypatch.setattr(torch.cuda, "current_stream", lambda: types.SimpleNamespace(cuda_stream=7))
-
-    def make(source):
-        k = stc.compile(source, "gfx942")
-        return _torch.Launcher(k._compiled, k.name, torch.device("cpu")), log
-
-    return make
+    with tvm_ffi.use_raw_stream(tvm_ffi.device("cpu", 0), 7):
+        yield lambda source: (stand_ins.on_cpu_memory(stc.compile(source, "gfx942")), log)
 
 
 def test_a_launch_takes_the_tensors_own_memory_and_waits_for_nothing(launcher, monkeypatch):
     launch, log = launcher(SCALE.replace("x:", "strided x:"))
     monkeypatch.setenv("STAND_IN_ARGUMENTS", "8 4 8 8")
     x = torch.zeros(3, 128, dtype=torch.bfloat16)[:, 64:]
-    (y,) = launch([x, 1.5])
+    y = launch(x, 1.5)
     assert (y.shape, y.dtype, y.is_contiguous()) == ((3, 64), torch.bfloat16, True)
     load, call = stand_ins.calls(log)
     assert load == "load"
     assert call.endswith(f"stream 7 {x.data_ptr():#x} 0x3fc00000 {y.data_ptr():#x} 0x3")
     with pytest.raises(stc.Error, match="'x' needs an address aligned to 16 bytes"):
-        launch([torch.zeros(3, 128, dtype=torch.bfloat16)[:, 1:65], 1.5])
+        launch(torch.zeros(3, 128, dtype=torch.bfloat16)[:, 1:65], 1.5)
     with pytest.raises(TypeError, match="'a': expected a number, found Tensor"):
-        launch([x, torch.tensor(1.5)])
+        launch(x, torch.tensor(1.5))
 
 
 def test_a_launch_gets_its_workspace_from_pytorch(launcher):
     launch, log = launcher("kernel k(x: f32[M, 1024]) -> (y: f32[M, 1024]) { return x / max(x) }")
-    launch([torch.zeros(100, 1024)])
+    launch(torch.zeros(100, 1024))
     kinds = [call.split()[0] for call in stand_ins.calls(log)]
     assert len(kinds) > 2
     assert kinds == ["load"] + ["launch"] * (len(kinds) - 1)
@@ -139,9 +129,9 @@ def test_a_launch_gets_its_workspace_from_pytorch(launcher):
 def test_memory_that_is_written_may_not_be_passed_twice(launcher):
     launch, _ = launcher("kernel k(inout x: f32[N], w: f32[N]) { x = x + w }")
     whole = torch.zeros(16)
-    assert launch([whole[:8], whole[8:]]) == []
+    assert launch(whole[:8], whole[8:]) is None
     with pytest.raises(ValueError, match="'x' is written, and overlaps 'w'"):
-        launch([whole[:8], whole[4:12]])
+        launch(whole[:8], whole[4:12])
 
 
 @pytest.mark.parametrize("path", ["launch", "cpu", "numpy"])
@@ -149,7 +139,7 @@ def test_strided_overlaps_are_refused_alike_on_every_device(launcher, path):
     source = "kernel k(inout strided x: f32[M, 8], strided w: f32[M, 8]) { x = x + w }"
     k, (launch, _) = stc.compile(source), launcher(source)
     call = {
-        "launch": lambda x, w: launch([x, w]),
+        "launch": launch,
         "cpu": k,
         "numpy": lambda x, w: k(x.numpy(), w.numpy()),
     }[path]
@@ -214,21 +204,13 @@ def test_torch_compile_sees_an_overlap_that_only_a_later_size_has():
 
 
 def test_the_op_aligns_its_tensors(launcher, monkeypatch):
-    from stc import _runtime, _torch
+    k, _ = launcher(ADD_ROWS)
 
-    k, (launch, _) = stc.compile(ADD_ROWS), launcher(ADD_ROWS)
-    monkeypatch.setattr(_torch, "device_of", lambda *_: torch.device("cuda"))
-    monkeypatch.setattr(k, "_launcher", lambda _: launch)
+    def add(x, w):
+        assert x.data_ptr() % 16 == w.data_ptr() % 16 == 0
+        return x.add_(w) is x
 
-    def add(code, kernel, words, stream):
-        rows, x_stride, w_stride, x, w = words
-        assert x % 16 == w % 16 == 0
-        for row in range(rows):
-            into = (ctypes.c_float * 8).from_address(x + 4 * row * x_stride)
-            term = (ctypes.c_float * 8).from_address(w + 4 * row * w_stride)
-            into[:] = [a + b for a, b in zip(into, term, strict=True)]
-
-    monkeypatch.setattr(_runtime, "launch", add)
+    monkeypatch.setattr(k._launcher_for([]), "_launch", add)
     fused = torch.arange(72.0).reshape(3, 24)
     expected = fused.clone()
     expected[:, 1:9] += expected[:, 11:19]
@@ -236,3 +218,75 @@ def test_the_op_aligns_its_tensors(launcher, monkeypatch):
     assert torch.equal(fused, expected)
     with pytest.raises(ValueError, match="'x' is written, and overlaps 'w'"):
         k.op(fused[:, 1:9], fused[:, 3:11])
+
+
+NORMALIZE = "kernel k(x: f32[M, 1024], n: i8) -> (y: f32[M, 1024]) { return x / max(x) * f32(n) }"
+
+
+def test_with_out_and_a_workspace_a_call_allocates_nothing_and_stays_in_cpp(launcher, monkeypatch):
+    k, log = launcher(NORMALIZE)
+    x, y, other = (torch.zeros(100, 1024) for _ in range(3))
+    workspace = torch.empty(k.workspace_bytes(x, 1), dtype=torch.uint8)
+    with monkeypatch.context() as patch:
+        patch.setattr(torch, "empty", None)
+        assert k(x, 1, out=y, workspace=workspace) is y
+        first = stand_ins.calls(log)
+        patch.setattr(k, "_run", None)
+        version = other._version
+        k(y, -128, out=other, workspace=workspace)
+    assert ["load", *stand_ins.calls(log)] == first and other._version > version
+
+
+@pytest.mark.parametrize(
+    ("changes", "error", "message"),
+    [
+        (lambda x, w: {"n": 128}, ValueError, "128 does not fit i8"),
+        (lambda x, w: {"n": 2**70}, ValueError, "does not fit i8"),
+        (lambda x, w: {"n": 1.0}, TypeError, "expected an integer"),
+        (lambda x, w: {"x": x.int()}, TypeError, "'x': expected float32"),
+        (lambda x, w: {"x": None}, TypeError, "'x': expected a tensor"),
+        (lambda x, w: {"out": x}, ValueError, "'y' is written, and overlaps 'x'"),
+        (
+            lambda x, w: {"out": x[1:].clone()},
+            ValueError,
+            r"'y': expected f32\[M, 1024\] where M = 100",
+        ),
+        (lambda x, w: {"out": torch.zeros(1024, 100).T}, ValueError, "'y' has the strides"),
+        (lambda x, w: {"workspace": w[1:]}, ValueError, "or more adjacent uint8"),
+        (
+            lambda x, w: {"workspace": x.view(-1).view(torch.uint8)[: len(w)]},
+            ValueError,
+            "overlaps 'x'",
+        ),
+    ],
+)
+def test_a_call_that_was_right_before_is_still_checked(launcher, changes, error, message):
+    k, log = launcher(NORMALIZE)
+    x = torch.zeros(100, 1024)
+    workspace = torch.empty(k.workspace_bytes(x, 1), dtype=torch.uint8)
+    right = {"x": x, "n": 1, "out": torch.zeros(100, 1024), "workspace": workspace}
+    k(**right)
+    assert stand_ins.calls(log)
+    with pytest.raises(error, match=message):
+        k(**right | changes(x, workspace))
+    assert not stand_ins.calls(log)
+
+
+@pytest.mark.parametrize("prepare", [lambda f: f, compiled], ids=["eager", "compiled"])
+def test_out_takes_each_result_on_the_cpu_too(prepare):
+    step, (total, *q) = stc.compile(STEP), step_arguments(3)
+    codes, scales = torch.zeros(3, 16).byte(), torch.ones(3, 1).to(torch.float8_e8m0fnu)
+    top = torch.zeros(3)
+    prepare(lambda *out: step(total, q, 2, out=(out[:2], out[2])))(codes, scales, top)
+    assert (top.tolist(), codes.tolist()) == ([3] * 3, [[0x77] * 16] * 3)
+    with pytest.raises(TypeError, match=r"out= takes the results of step: \(r, top\)"):
+        step(total, q, 2, out=top)
+    with pytest.raises(ValueError, match=r"out=: expected torch.float32\[3\], found"):
+        step(total, q, 2, out=((codes, scales), top[1:]))
+
+
+def test_a_parameter_may_be_called_out():
+    k = stc.compile(
+        "kernel k(out: f32[N], workspace: f32) -> (y: f32[N]) { return out + workspace }"
+    )
+    assert k(out=torch.ones(1), workspace=2) == 3

@@ -46,7 +46,9 @@ int cuInit(unsigned) { return setting("CHIP").starts_with("sm_") ? kSuccess : kN
 int cuGetErrorString(int status, const char** text) {
   return answer(text, fault.empty() ? describe(status) : fault.c_str());
 }
-int cuDeviceGet(int* device, int ordinal) { return ordinal ? kInvalidValue : answer(device, 0); }
+int cuDeviceGet(int* device, int ordinal) {
+  return ordinal < primaryContexts.size() ? answer(device, ordinal) : kInvalidValue;
+}
 
 int cuDeviceGetName(char* name, int size, int) {
   std::snprintf(name, size, "%s", kGpuName);

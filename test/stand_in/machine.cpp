@@ -134,6 +134,10 @@ Status launch(const Function& function, std::array<unsigned, 3> grid, std::array
               unsigned sharedBytes, void* stream, void** arguments) {
   if (!grid[0] || !grid[1] || !grid[2] || sharedBytes > function.dynamicSharedLimit)
     return kInvalidValue;
+  while (!setting("HANG").empty() && function.name.starts_with(setting("HANG"))) pause();
+  milliseconds += 0.02;
+  // A line that nobody reads would take longer than the caller that `./dev bench calls` times.
+  if (setting("LOG").empty() && setting("FAIL").empty()) return kSuccess;
   std::string line =
       words("launch", function.name, "grid", grid[0], grid[1], grid[2], "block", block[0], block[1],
             block[2], "shared", sharedBytes, "stream", reinterpret_cast<uintptr_t>(stream));
@@ -143,8 +147,6 @@ Status launch(const Function& function, std::array<unsigned, 3> grid, std::array
     std::memcpy(&value, *arguments, size);
     line += " " + hex(value);
   }
-  while (!setting("HANG").empty() && function.name.starts_with(setting("HANG"))) pause();
-  milliseconds += 0.02;
   return record(line);
 }
 

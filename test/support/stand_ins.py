@@ -1,6 +1,7 @@
 """The stand-ins for the GPU drivers. test/stand_in/machine.h has their settings."""
 
 from pathlib import Path
+from typing import Any
 
 from support.command import STAND_INS
 
@@ -15,3 +16,13 @@ def calls(log: Path) -> list[str]:
     lines = log.read_text().splitlines() if log.exists() else []
     log.unlink(missing_ok=True)
     return lines
+
+
+def on_cpu_memory(kernel: Any) -> Any:
+    """Makes a kernel of the Python package launch on PyTorch's CPU tensors, as if on a GPU."""
+    import torch
+    from stc._place import CPU, Place
+
+    launcher = kernel._launcher(Place(CPU, 0), torch.device("cpu"))
+    kernel._launcher_for = lambda _: launcher
+    return kernel

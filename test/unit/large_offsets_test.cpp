@@ -62,8 +62,9 @@ struct FarEnd {
     const auto [launch, grid] = planDispatches(kernel, sizes).at(0);
     sim::Program& program = programs.at(launch->symbol);
     program.entry = jit.entry(sim::entryName(launch->symbol));
-    sim::Workgroup workgroup(target, *launch, program, memory,
-                             argumentValues(kernel, *launch, sizes, {}, addresses).words);
+    ArgumentValues arguments(kernel, *launch, sizes);
+    arguments.fill({}, addresses);
+    sim::Workgroup workgroup(target, *launch, program, memory, arguments.words);
 
     constexpr int64_t kPatience = 1 << 12;
     const int64_t count = int64_t{grid[0]} * grid[1] * grid[2];

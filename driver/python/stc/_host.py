@@ -32,6 +32,12 @@ def unpacked(data: Array, element: Element, shape: Shape) -> Array:
     return data.view(dtype_named(element.dtype)).reshape(shape)
 
 
+def as_numpy(value: Any) -> Any:
+    """Another library's array in the CPU's memory is shared."""
+    is_foreign = hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray)
+    return np.from_dlpack(value) if is_foreign and not hasattr(value, "data_ptr") else value
+
+
 def read_safetensors(path: Path) -> dict[str, Array]:
     """Each tensor's bytes."""
     file = np.fromfile(path, np.uint8)
@@ -44,7 +50,7 @@ def run(
     program: Program, device: str, signature: Signature, values: Sequence[Any], packed: bool
 ) -> list[Array]:
     """Updates the `inout` arrays. With `packed`, results under 8 bits stay bytes."""
-    given = list(zip(signature.inputs, values, strict=True))
+    given = [(part, as_numpy(value)) for part, value in zip(signature.inputs, values, strict=True)]
     arrays = {part.name: value for part, value in given if isinstance(part, Buffer)}
     for name, array in arrays.items():
         if not isinstance(array, np.ndarray):
@@ -60,7 +66,7 @@ def run(
             raise ValueError(f"'{name}' is inout, but the array is read-only")
     # The command works on copies, but a call that passes here should pass on a GPU.
     regions = {n: Region(a.ctypes.data, a.shape, a.strides, a.itemsize) for n, a in arrays.items()}
-    refuse_overlaps(signature, regions)
+    refuse_overlaps(signature.inouts, regions)
 
     with tempfile.TemporaryDirectory() as scratch:
         arguments = [f"--kernel={signature.name}", f"--device={device}", f"--output={scratch}/out"]

@@ -6,12 +6,16 @@ import re
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from stc._cache import digest
 from stc._errors import Error
+from stc._place import CPU, CUDA, ROCM, Place
 from stc._program import Compiled, Program
 from stc._signature import Buffer, Signature
+
+if TYPE_CHECKING:
+    from stc._launcher import Launcher
 
 Device = Literal["ref", "sim", "gpu"]
 
@@ -21,6 +25,30 @@ class Blocks(NamedTuple):
 
     elements: Any
     scales: Any
+
+
+def in_parts(names: Mapping[str, int], values: Sequence[Any]) -> list[Any]:
+    """A block-scaled tensor is two."""
+    parts = []
+    for (name, count), value in zip(names.items(), values, strict=True):
+        if count == 1:
+            parts.append(value)
+        elif isinstance(value, (tuple, list)) and len(value) == count:
+            parts += value
+        else:
+            raise TypeError(f"'{name}' is block-scaled: pass the pair (elements, scales)")
+    return parts
+
+
+def copied(results: Sequence[Any], into: Sequence[Any] | None) -> Sequence[Any]:
+    """Serves `out=` where no launch writes to the caller's memory."""
+    for result, own in zip(results, into or (), strict=False):
+        if getattr(own, "dtype", None) != result.dtype or own.shape != result.shape:
+            found = f"{own.dtype}{list(own.shape)}" if hasattr(own, "shape") else type(own).__name__
+            raise ValueError(f"out=: expected {result.dtype}{list(result.shape)}, found {found}")
+    for result, own in zip(results, into or (), strict=False):
+        own[...] = result
+    return into or results
 
 
 class Kernel:
@@ -38,7 +66,14 @@ class Kernel:
         manifest = compiled.manifest if compiled else program.interface() if program else b""
         self._signature = Signature(manifest, name)
         self._fingerprint = digest(manifest.hex())[:16]
-        self._launchers: dict[Any, Any] = {}
+        self._launchers: dict[tuple[Place, Any], Launcher] = {}
+        self._latest: Launcher | None = None
+        # What each call would otherwise work out. A parameter's own name comes before an option's.
+        parameters, inputs = self._signature.parameters, self._signature.inputs
+        self._takes_out, self._takes_workspace = (x not in parameters for x in ("out", "workspace"))
+        self._flat_count = len(inputs) if len(inputs) == len(parameters) else None
+        self._has_one_result = len(self._signature.outputs) == 1
+        self._inouts = [i for i, part in enumerate(inputs) if part.name in self._signature.inouts]
         self._op: Any = None
         # torch.compile cannot trace the registration, so it has to come first.
         if "torch" in sys.modules:
@@ -62,22 +97,43 @@ class Kernel:
         return Kernel, (self.name, self._program, self._compiled, self._device)
 
     def __call__(self, /, *arguments: Any, **named: Any) -> Any:
-        values = self._flattened(arguments, named)
-        if "torch" in sys.modules and sys.modules["torch"].compiler.is_compiling():
-            if self._op is None:
-                sys.modules["torch"].compiler.disable(self._register)()
-            flat = self._run_op(values)
-        elif self._takes_tensors(values):
-            from stc import _op
+        """`out=` gives the tensors for the results, and `workspace=` bytes for the launches."""
+        out = named.pop("out", None) if self._takes_out else None
+        workspace = named.pop("workspace", None) if self._takes_workspace else None
+        is_flat = not named and len(arguments) == self._flat_count
+        values = arguments if is_flat else self._flattened(arguments, named)
+        into = None if out is None else (out,) if self._has_one_result else self._parts_of(out)
 
-            flat = self._run_op(values) if _op.is_watched(values) else self._run_tensors(values)
+        torch = sys.modules.get("torch")
+        if torch and torch.compiler.is_compiling():
+            if self._op is None:
+                torch.compiler.disable(self._register)()
+            flat = self._run_op(values, into)
+        elif torch and self._is_watched((*values, *into) if into else values):
+            flat = self._run_op(values, into)
         else:
-            flat = self._run_arrays(values, packed=False)
+            found = self._latest and self._latest.attempt(values, into, workspace)
+            flat = self._run(values, into, workspace) if found is None else found
+            if torch and (into or self._inouts):
+                # So that autograd notices if it has saved one of them.
+                inouts = [values[i] for i in self._inouts] if self._inouts else ()
+                for tensor in (*inouts, *into) if into else inouts:
+                    if isinstance(tensor, torch.Tensor):
+                        torch.autograd.graph.increment_version(tensor)
+        if self._has_one_result:
+            return flat[0]
+        parts = iter(flat)
         results = [
-            flat.pop(0) if parts == 1 else Blocks(flat.pop(0), flat.pop(0))
-            for parts in self._signature.results.values()
+            next(parts) if count == 1 else Blocks(next(parts), next(parts))
+            for count in self._signature.results.values()
         ]
         return tuple(results) if len(results) > 1 else results[0] if results else None
+
+    def workspace_bytes(self, /, *arguments: Any, **named: Any) -> int:
+        """The least that `workspace=` takes in a call with these parameters."""
+        values = self._flattened(arguments, named)
+        launcher = self._launcher_for(values)
+        return launcher.plan(values).workspace_bytes if launcher else 0
 
     def _flattened(self, arguments: Sequence[Any], named: Mapping[str, Any]) -> list[Any]:
         parameters = self._signature.parameters
@@ -85,64 +141,105 @@ class Kernel:
         if len(arguments) > len(parameters) or sorted(rest) != sorted(named):
             given = [f"{len(arguments)} by position", *named]
             raise TypeError(f"{self.name} takes ({', '.join(parameters)}), not {', '.join(given)}")
-        ordered = [*arguments, *(named[name] for name in rest)]
-        values = []
-        for (name, parts), value in zip(parameters.items(), ordered, strict=True):
-            if parts == 1:
-                values.append(value)
-            elif isinstance(value, (tuple, list)) and len(value) == parts:
-                values += value
-            else:
-                raise TypeError(f"'{name}' is block-scaled: pass the pair (elements, scales)")
-        return values
+        return in_parts(parameters, [*arguments, *(named[name] for name in rest)])
 
-    def _takes_tensors(self, values: Sequence[Any]) -> bool:
-        for part, value in zip(self._signature.inputs, values, strict=True):
-            if isinstance(part, Buffer):
-                return hasattr(value, "data_ptr")
-        return self._device == "gpu"
+    def _parts_of(self, out: Any) -> list[Any]:
+        results = self._signature.results
+        each = [out] if len(results) == 1 else out
+        if not isinstance(each, (tuple, list)) or len(each) != len(results):
+            raise TypeError(f"out= takes the results of {self.name}: ({', '.join(results)})")
+        return in_parts(results, each)
 
-    def _run_arrays(self, values: Sequence[Any], packed: bool) -> list[Any]:
+    def _is_watched(self, values: Sequence[Any]) -> bool:
+        from stc import _op
+
+        # The next call spares itself the import.
+        self._is_watched = _op.is_watched  # type: ignore[method-assign]
+        return _op.is_watched(values)
+
+    def _first_tensor(self, values: Sequence[Any]) -> Any:
+        pairs = zip(self._signature.inputs, values, strict=True)
+        return next((value for part, value in pairs if isinstance(part, Buffer)), None)
+
+    def _takes_pytorchs(self, values: Sequence[Any]) -> bool:
+        if (first := self._first_tensor(values)) is None:
+            return self._device == "gpu"
+        return "torch" in sys.modules and isinstance(first, sys.modules["torch"].Tensor)
+
+    def _run(
+        self, values: Sequence[Any], into: Sequence[Any] | None, workspace: Any
+    ) -> Sequence[Any]:
+        if launcher := self._launcher_for(values):
+            self._latest = launcher
+            return launcher(values, into, workspace)
+        return copied(self._run_on_host(values), into)
+
+    def _run_on_host(self, values: Sequence[Any]) -> list[Any]:
         from stc import _host
 
         if self._program is None or self._device == "gpu":
             raise ValueError(f"'{self.name}' runs only on a GPU, and its tensors are on the CPU")
-        return _host.run(self._program, self._device or "ref", self._signature, values, packed)
+        run = functools.partial(_host.run, self._program, self._device or "ref", self._signature)
+        if not self._takes_pytorchs(values):
+            return run(values, packed=False)
+        from stc import _torch
 
-    def _run_op(self, values: Sequence[Any]) -> list[Any]:
+        arrays = run([_torch.as_array(value) for value in values], packed=True)
+        return [_torch.from_array(array) for array in arrays]
+
+    def _run_op(self, values: Sequence[Any], into: Sequence[Any] | None) -> Sequence[Any]:
         from stc import _op
 
-        return _op.call(self.op, self._signature, values)
+        return copied(_op.call(self.op, self._signature, values), into)
 
-    def _run_tensors(self, values: Sequence[Any], realign: bool = False) -> list[Any]:
+    def _run_as_op(self, values: Sequence[Any]) -> Sequence[Any]:
+        """torch.compile removes the clone with which a caller aligns a view, so this does that."""
         from stc import _torch
 
-        device = _torch.device_of(self._signature, values, self._device == "gpu")
-        if device.type == "cpu":
-            arrays = self._run_arrays([_torch.as_array(value) for value in values], packed=True)
-            results = [_torch.from_array(array) for array in arrays]
-        else:
-            results = self._launcher(device)(values, realign)
-        if self._signature.inouts:
-            _torch.mark_written(self._signature, values)
-        return results
+        launcher = self._launcher_for(values)
+        return _torch.launch_aligned(launcher, values) if launcher else self._run_on_host(values)
 
-    def _launcher(self, device: Any) -> Any:
-        if device not in self._launchers:
+    def _launcher_for(self, values: Sequence[Any]) -> "Launcher | None":
+        """None for tensors on the CPU."""
+        first = self._first_tensor(values)
+        if self._takes_pytorchs(values):
             from stc import _torch
 
-            self._launchers[device] = _torch.Launcher(self._code_for(device), self.name, device)
-        return self._launchers[device]
+            device = _torch.device_of(self._signature, values, self._device == "gpu")
+            if device.type == "cpu":
+                return None
+            if device.type != "cuda" or self._device in ("ref", "sim"):
+                raise ValueError(f"'{self.name}' cannot run on tensors that are on {device}")
+            return self._launcher(_torch.place_of(device), device)
+        kind, number = first.__dlpack_device__() if hasattr(first, "__dlpack__") else (CPU, 0)
+        if kind == CPU:
+            return None
+        if kind not in (CUDA, ROCM) or self._device in ("ref", "sim"):
+            raise ValueError(f"'{self.name}' cannot run on DLPack's kind of device {int(kind)}")
+        return self._launcher(Place(int(kind), number))
 
-    def _code_for(self, device: Any) -> Compiled:
-        from stc import _torch
+    def _launcher(self, place: Place, device: Any = None) -> "Launcher":
+        """`device` is PyTorch's, whose allocator then gives the results."""
+        if (place, device) not in self._launchers:
+            from stc import _launcher
 
-        if device.type != "cuda" or self._device in ("ref", "sim"):
-            raise ValueError(f"'{self.name}' cannot run on tensors that are on {device}")
+            allocator: _launcher.Allocator = _launcher.cannot_allocate
+            if device:
+                from stc import _torch
+
+                allocator = functools.partial(_torch.allocator, device)
+            self._launchers[place, device] = _launcher.Launcher(
+                self._code_for(place), self.name, place, allocator
+            )
+        return self._launchers[place, device]
+
+    def _code_for(self, place: Place) -> Compiled:
+        from stc import _runtime
+
         if self._compiled:
             return self._compiled
         assert self._program
-        return self._program.compile(_torch.target_of(device))
+        return self._program.compile(_runtime.target_of(place))
 
     def _register(self) -> None:
         from stc import _op, _torch
@@ -151,13 +248,11 @@ class Kernel:
             device = _torch.device_of(self._signature, values, self._device == "gpu")
             if device.type != "cuda":
                 return device, self._signature
-            return device, Signature(self._code_for(device).manifest, self.name)
+            return device, Signature(self._code_for(_torch.place_of(device)).manifest, self.name)
 
         # The caches of torch.compile know an op by its name, so that must tell its signature.
         name = f"{self.name}_{self._fingerprint}"
-        # It also removes the clone with which a caller aligns a view, so the op has to do that.
-        run = functools.partial(self._run_tensors, realign=True)
-        self._op = _op.register(name, self._signature, run, place)
+        self._op = _op.register(name, self._signature, self._run_as_op, place)
 
 
 def is_path(source: str) -> bool:

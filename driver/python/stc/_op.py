@@ -5,13 +5,20 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch._C import (
+    _are_functorch_transforms_active,
+    _is_torch_function_mode_enabled,
+    _len_torch_dispatch_stack,
+)
+from torch.autograd import forward_ad
 
 from stc import _gradient
 from stc._binding import Layout, python_number, sizes_of
 from stc._signature import Scalar, Signature
-from stc._torch import dtype_name, storage_of, tensors_of
+from stc._torch import allocator, dtype_name, tensors_of
 from stc._traced_overlap import refuse_traced_overlaps
 
+PLAIN_TENSORS = frozenset((torch.Tensor, torch.nn.Parameter))
 SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 
 library = torch.library.Library("stc", "FRAGMENT")
@@ -20,17 +27,17 @@ library = torch.library.Library("stc", "FRAGMENT")
 def is_watched(values: Sequence[Any]) -> bool:
     """Whether PyTorch has to see an eager call. If not, it can skip the dispatcher's cost."""
     for value in values:
-        if isinstance(value, torch.Tensor) and (
-            type(value) not in (torch.Tensor, torch.nn.Parameter)
-            or (value.requires_grad and torch.is_grad_enabled())
-        ):
+        if type(value) in PLAIN_TENSORS:
+            if value.requires_grad and torch.is_grad_enabled():
+                return True
+        elif isinstance(value, torch.Tensor):
             return True
     return bool(
-        torch._C._len_torch_dispatch_stack()
-        or torch._C._is_torch_function_mode_enabled()
-        or torch._C._are_functorch_transforms_active()
-        or torch._C._is_tracing()
-        or torch.autograd.forward_ad._current_level >= 0
+        _len_torch_dispatch_stack()
+        or _is_torch_function_mode_enabled()
+        or _are_functorch_transforms_active()
+        or torch.jit.is_tracing()
+        or forward_ad._current_level >= 0
     )
 
 
@@ -70,12 +77,12 @@ registrations: collections.Counter[str] = collections.Counter()
 def register(
     name: str,
     signature: Signature,
-    run: Callable[[Sequence[Any]], list[torch.Tensor]],
+    run: Callable[[Sequence[Any]], Sequence[torch.Tensor]],
     place: Callable[[Sequence[Any]], tuple[torch.device, Signature]],
 ) -> Any:
     """`place` gives the device of a call, and the signature there: `fp8` depends on the chip."""
 
-    def returned(results: list[torch.Tensor]) -> Any:
+    def returned(results: Sequence[torch.Tensor]) -> Any:
         return tuple(results) if len(results) > 1 else results[0] if results else None
 
     def fake(*values: Any) -> Any:
@@ -85,8 +92,7 @@ def register(
         sizes = sizes_of(there, layouts)
         if there.inouts:
             refuse_traced_overlaps(there, values)
-        storages = [storage_of(buffer, sizes) for buffer in there.outputs]
-        return returned([torch.empty(s, dtype=dtype, device=device) for s, dtype in storages])
+        return returned([allocator(device, *buffer.storage(sizes))() for buffer in there.outputs])
 
     def differentiable(keys: Any, *values: Any) -> Any:
         dependence = _gradient.dependence_on(values)

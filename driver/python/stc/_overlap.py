@@ -1,12 +1,12 @@
 """Refuses a call in which a byte that the kernel writes is also another element's."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from stc._signature import Shape, Signature
+from stc._signature import Shape
 
 # The exact answer can take exponential time. Past this many steps, NumPy answers yes.
 MAX_WORK = 1_000_000
@@ -44,8 +44,8 @@ class Region:
         return False
 
 
-def refuse_overlaps(signature: Signature, regions: Mapping[str, Region]) -> None:
-    for written in signature.inouts:
+def refuse_overlaps(writes: Iterable[str], regions: Mapping[str, Region]) -> None:
+    for written in writes:
         if regions[written].overlaps_itself():
             raise ValueError(f"'{written}' is written, and its elements overlap each other")
         for name, region in regions.items():

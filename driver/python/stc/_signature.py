@@ -87,6 +87,12 @@ class Buffer:
     def shape(self, sizes: Sizes) -> Shape:
         return tuple(dimension(sizes) for dimension in self.dimensions)
 
+    def storage(self, sizes: Sizes) -> tuple[Shape, str]:
+        """The shape and the type of a new tensor. Types under 8 bits are bytes."""
+        if self.element.bits < 8:
+            return self.element.packed_shape(self.shape(sizes)), "uint8"
+        return self.shape(sizes), self.element.dtype
+
     def __str__(self) -> str:
         return f"{self.element.name}[{', '.join(d.text for d in self.dimensions)}]"
 

@@ -68,4 +68,4 @@ def refuse_traced_overlaps(signature: Signature, values: Sequence[Any]) -> None:
             width,
             tensor.untyped_storage()._cdata,
         )
-    refuse_overlaps(signature, regions)
+    refuse_overlaps(signature.inouts, regions)
