@@ -1,4 +1,4 @@
-"""The Python package's way to a GPU, short of PyTorch, on the stand-ins for the drivers."""
+"""The Python package's way to a GPU, on the stand-ins for the drivers."""
 
 import ctypes
 import json
@@ -8,6 +8,7 @@ import types
 import numpy as np
 import pytest
 import stc
+import torch
 import tvm_ffi
 from stc import _runtime
 from stc._binding import Layout, strides_of
@@ -15,7 +16,7 @@ from stc._launcher import Launcher, cannot_allocate
 from stc._place import CPU, CUDA, ROCM, Place
 from stc._program import Compiled
 from stc._signature import Expression, Signature
-from support import command, stand_ins
+from support import command, stand_ins, tensors
 
 SOURCE = "kernel k(x: f32[M, 1024], a: bf16) -> (y: f32[M, 1024]) { return x * a }"
 
@@ -85,33 +86,65 @@ def test_a_tensors_device_is_current_only_during_the_call(machine, chip, kind):
     assert [call.split()[0] for call in stand_ins.calls(log)][:2] == ["load", "launch"]
 
 
-def test_a_product_gets_its_tensor_maps(machine, monkeypatch):
+class Memory:
+    """Of a stand-in for CUDA that executes its launches."""
+
+    def __init__(self):
+        self.cuda, self.addresses, context = ctypes.CDLL("libcuda.so.1"), [], ctypes.c_void_p()
+        self.cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
+        self.cuda.cuCtxSetCurrent(context)
+
+    def upload(self, data):
+        address, size = ctypes.c_uint64(), ctypes.c_size_t(len(data))
+        self.cuda.cuMemAlloc_v2(ctypes.byref(address), size)
+        self.cuda.cuMemcpyHtoD_v2(address, data, size)
+        self.addresses.append(address)
+        return address.value
+
+    def download(self, address, size):
+        data = ctypes.create_string_buffer(size)
+        self.cuda.cuMemcpyDtoH_v2(data, ctypes.c_uint64(address), ctypes.c_size_t(size))
+        return data.raw
+
+
+@pytest.fixture
+def memory(machine, monkeypatch):
     machine("sm_90")
     monkeypatch.setenv("STAND_IN_EXECUTE", "1")
+    yield (own := Memory())
+    for address in own.addresses:
+        own.cuda.cuMemFree_v2(address)
+
+
+def test_a_product_gets_its_tensor_maps(memory):
     source = (
         "kernel k(a: i8[M, 400], b: i8[96, 400]) -> (c: i32[M, 96]) { return a @ transpose(b) }"
     )
-    k, cuda = stc.compile(source, "sm_90a"), ctypes.CDLL("libcuda.so.1")
+    k, random = stc.compile(source, "sm_90a"), np.random.default_rng(0)
     assert b"tensor_map" in k._compiled.manifest
-    context = ctypes.c_void_p()
-    cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
-    cuda.cuCtxSetCurrent(context)
     # The second call has other addresses, and finds its launch prepared.
-    addresses = [ctypes.c_uint64() for _ in range(6)]
-    for seed, own in enumerate((addresses[:3], addresses[3:])):
-        a, b = (
-            np.random.default_rng(n + seed).integers(-9, 9, (n, 400), np.int8) for n in (70, 96)
-        )
-        c, tensors = np.zeros((70, 96), np.int32), []
-        for array, address in zip((a, b, c), own, strict=True):
-            cuda.cuMemAlloc_v2(ctypes.byref(address), ctypes.c_size_t(array.nbytes))
-            cuda.cuMemcpyHtoD_v2(address, array.ctypes, ctypes.c_size_t(array.nbytes))
-            tensors.append(OnGpu(at(address.value, *array.shape, dtype=array.dtype.str[1:]), CUDA))
-        k(*tensors[:2], out=tensors[2])
-        cuda.cuMemcpyDtoH_v2(c.ctypes, own[2], ctypes.c_size_t(c.nbytes))
-        assert np.array_equal(c, a.astype(np.int32) @ b.T)
-    for address in addresses:
-        cuda.cuMemFree_v2(address)
+    for _ in range(2):
+        a, b = (random.integers(-9, 9, (n, 400), np.int8) for n in (70, 96))
+        sides = (OnGpu(at(memory.upload(x.tobytes()), *x.shape, dtype="i1"), CUDA) for x in (a, b))
+        c = memory.upload(bytes(70 * 96 * 4))
+        k(*sides, out=OnGpu(at(c, 70, 96, dtype="i4"), CUDA))
+        assert memory.download(c, 70 * 96 * 4) == (a.astype(np.int32) @ b.T).tobytes()
+
+
+def test_the_first_releases_code_launches_by_its_manifest(memory):
+    folder = command.ROOT / "test" / "released"
+    given, results = (tensors.load(folder / f"{x}.safetensors") for x in ("inputs", "results"))
+    on_gpu = {}
+    for name, stored in (results | given).items():
+        data = stored.data if name in given else bytes(len(stored.data))
+        dtype = {"BF16": torch.bfloat16, "F32": torch.float32, "I32": torch.int32}.get(stored.dtype)
+        flat = torch.from_numpy(at(memory.upload(data), len(data), dtype="u1"))
+        on_gpu[name] = flat.view(dtype or torch.uint8).view(*stored.shape[:-1], -1)
+    out = (on_gpu["q.elements"], on_gpu["q.scales"]), on_gpu["total"], on_gpu["best"]
+    step = stand_ins.on_cpu_memory(stc.load(folder / "step.ptx"))
+    step(**{name: on_gpu[name] for name in given}, scale=3, out=out)
+    for name, stored in results.items():
+        assert memory.download(on_gpu[name].data_ptr(), len(stored.data)) == stored.data, name
 
 
 def test_code_for_another_chip_is_refused(machine):

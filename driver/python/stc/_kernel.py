@@ -42,13 +42,15 @@ def in_parts(names: Mapping[str, int], values: Sequence[Any]) -> list[Any]:
 
 def copied(results: Sequence[Any], into: Sequence[Any] | None) -> Sequence[Any]:
     """Serves `out=` where no launch writes to the caller's memory."""
-    for result, own in zip(results, into or (), strict=False):
+    if not into:
+        return results
+    for result, own in zip(results, into, strict=True):
         if getattr(own, "dtype", None) != result.dtype or own.shape != result.shape:
             found = f"{own.dtype}{list(own.shape)}" if hasattr(own, "shape") else type(own).__name__
             raise ValueError(f"out=: expected {result.dtype}{list(result.shape)}, found {found}")
-    for result, own in zip(results, into or (), strict=False):
+    for result, own in zip(results, into, strict=True):
         own[...] = result
-    return into or results
+    return into
 
 
 class Kernel:
