@@ -56,6 +56,15 @@ Object size(Emitter& out, OpKind, Arguments arguments) {
   return {count};
 }
 
+/// For the library's `searchsorted`, which has no other way to refuse an argument.
+Object requireTable(Emitter& out, OpKind, Arguments arguments) {
+  const ValueId value = tensorOf(out, arguments[0]);
+  if (out.rankOf(value) != 1)
+    throw out.error(
+        fmt::format("the table to search must have one axis, but is {}", out.typeOf(value).str()));
+  return objectOf(value);
+}
+
 Object typeOf(Emitter& out, OpKind, Arguments arguments) {
   return {naturalElement(out, arguments[0])};
 }
@@ -103,6 +112,7 @@ std::vector<Builtin> makeTable() {
     {"size",            {"x", "axis?"},                         size},
     {"type_of",         {"x"},                                  typeOf},
     {"max_value",       {"type"},                               largestValue},
+    {"_table",          {"x"},                                  requireTable},
   };
   // clang-format on
   for (const OpKind op : {Abs, Sqrt, Reciprocal, Rsqrt, Exp, Exp2, Log, Log2, Sin, Cos, Tanh, Erf,

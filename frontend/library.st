@@ -72,7 +72,7 @@ fn sort(x, descending=false) {
 
 # Bisection. The exponent of a float counts the bits of n, and NaN sorts last.
 fn searchsorted(sorted, x, right=false) {
-  table = transpose(sorted, [0])
+  table = _table(sorted)
   low, high = full(shape(x), 0), full(shape(x), i32(size(sorted)))
   for halving in 0..(bitcast(f32(size(sorted)), i32) >> 23) - 126 {
     middle = low + ((high - low) >> 1)

@@ -39,7 +39,7 @@ constexpr auto kForeignFunctions = std::to_array<std::pair<std::string_view, std
   {"matmul", "a @ b"}, {"bmm", "a @ b"}, {"mm", "a @ b"}, {"dot", "a @ b"},
   {"linear", "x @ transpose(w)"}, {"square", "x * x"}, {"neg", "-x"}, {"flip", "x[..., ::-1]"},
   {"sign", "where(x > 0, 1, where(x < 0, -1, 0))"}, {"isinf", "abs(x) == inf"},
-  {"isfinite", "abs(x) < inf"}, {"softplus", "log1p(exp(x))"}, {"tan", "sin(x) / cos(x)"},
+  {"isfinite", "abs(x) < inf"}, {"softplus", "maximum(x, 0) + log1p(exp(-abs(x)))"}, {"tan", "sin(x) / cos(x)"},
   {"log10", "log(x) / log(10)"}, {"norm", "sqrt(sum(x * x))"},
   {"one_hot", "x[..., None] == iota(n)"}, {"tril", "where(iota(n)[:, None] >= iota(n), x, 0)"},
   {"rms_norm", "x * rsqrt(mean(x * x, axis=-1, keepdims=true) + eps) * w"},

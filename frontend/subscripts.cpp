@@ -46,7 +46,22 @@ Selection window(Emitter& out, const Index& slice, const Expr& length) {
   return {start, count, count == 1 ? 1 : step};
 }
 
-/// An integer scalar as a polynomial in the values that it is computed from, each named `%id`.
+/// It starts with `%`, and is the same wherever the source repeats an expression such as `p[0]`.
+std::string nameOf(const Kernel& kernel, ValueId value, int depth = 4) {
+  const Op& op = kernel.definerOf(value);
+  if (const auto code = kernel.scalarCode(value))
+    return fmt::format("%{} {}", kernel.typeOf(value).str(), *code);
+  if (depth == 0 || op.kind == OpKind::For || op.results.size() != 1)
+    return fmt::format("%{}", indexOf(value));
+  // The pool has one copy of equal attributes.
+  std::string name =
+      fmt::format("%{} {} {}(", infoOf(op.kind).name, static_cast<const void*>(&*op.attributes),
+                  kernel.typeOf(value).str());
+  for (const ValueId operand : op.operands) name += nameOf(kernel, operand, depth - 1) + ",";
+  return name + ")";
+}
+
+/// An integer scalar as a polynomial in the values that it is computed from.
 Expr formOf(const Kernel& kernel, ValueId value, int depth = 6) {
   const Op& op = kernel.definerOf(value);
   const auto operand = [&](size_t i) { return formOf(kernel, op.operands[i], depth - 1); };
@@ -61,7 +76,7 @@ Expr formOf(const Kernel& kernel, ValueId value, int depth = 6) {
         (op.attributes->inserted || kernel.definerOf(op.operands[0]).kind == OpKind::Size))
       return operand(0);
   }
-  return Expr::size(fmt::format("%{}", indexOf(value)));
+  return Expr::size(nameOf(kernel, value));
 }
 
 /// `x[i * C : (i + 1) * C]`: it starts at a run-time value, but its length does not depend on one.

@@ -263,7 +263,7 @@ bool saveOldRows(const Schedule& schedule, const std::vector<Fused>& readers, Ta
 
 /// False if the homes leave no order.
 bool addLaunches(Schedule& schedule, TaskPlanner& planner, Sequencer& sequencer,
-                 const LoopNest& loops) {
+                 const LoopNest& loops) try {
   for (int ops = kLongestFusion; ops >= kShortestFusion; ops /= 2) {
     planner.cutEvery(ops);
     std::optional<std::vector<Launch>> launches;
@@ -278,6 +278,8 @@ bool addLaunches(Schedule& schedule, TaskPlanner& planner, Sequencer& sequencer,
     if (!repeatsTooMuch(schedule.launches)) break;
   }
   return true;
+} catch (const HomeInTheWay&) {
+  return false;
 }
 
 }  // namespace

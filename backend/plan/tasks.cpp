@@ -139,7 +139,8 @@ std::optional<ValueId> TaskPlanner::obstacleTo(const Fused& fused) const {
   const bool readsInOut =
       std::ranges::any_of(fused.reads, [&](const auto& read) { return isInOut(read.first); });
   if (packs && !(copiesBack_ && isInOut(store.buffer) && readsInOut)) return std::nullopt;
-  if (!schedule_.inMemory.contains(store.value)) return store.value;
+  if (!schedule_.inMemory.contains(store.value) || schedule_.homes.contains(store.value))
+    return store.value;
   for (const Hop& hop : store.path)
     if (const Op& op = kernel_[hop.op]; op.kind == OpKind::Scatter) return op.operands[1];
   throw InternalError("a store from memory needs nothing else");
@@ -162,6 +163,7 @@ std::vector<std::vector<Fused>> TaskPlanner::planStores(ValueId value, size_t bu
       }
     }
     if (obstacles.empty()) return phases;
+    if (schedule_.homes.contains(obstacles[0])) throw HomeInTheWay();
     if (schedule_.inMemory.contains(obstacles[0])) throw Obstacle{obstacles[0]};
     for (const ValueId obstacle : obstacles) materialize(obstacle);
   }

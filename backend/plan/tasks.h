@@ -19,6 +19,9 @@ struct Task {
   std::optional<ValueId> home;
 };
 
+/// Thrown where a value that has a home turns out to need a workspace.
+struct HomeInTheWay {};
+
 class TaskPlanner {
  public:
   /// Gives the schedule its buffers, and adds workspaces as it plans. Without `grantsHomes`, a
@@ -32,7 +35,7 @@ class TaskPlanner {
   void cutEvery(int ops);
 
   /// Producers come before their consumers. With `copiesBack`, no store to an `inout` reads one:
-  /// its value goes to a workspace first.
+  /// its value goes to a workspace first. Throws HomeInTheWay.
   std::vector<Task> plan(bool copiesBack);
 
  private:

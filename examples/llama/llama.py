@@ -44,7 +44,7 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Sampling:
-    """A temperature of 0 is greedy."""
+    """A temperature under 1e-6 is greedy: dividing by a far smaller one would overflow."""
 
     temperature: float = 0.0
     top_p: float = 1.0
@@ -145,7 +145,7 @@ class Llama:
                     o = k["decode"](q, keys, values, table, positions)
                 x = k["mlp"](x, o, **layer.mlp)
             logits, positions = k["logits"](x, last, positions, self.norm, self.head)
-            if sampling.temperature == 0:
+            if sampling.temperature < 1e-6:
                 tokens = k["greedy"](logits)
             else:
                 tokens = k["sample"](logits, positions, **vars(sampling))

@@ -27,6 +27,7 @@ def counted(source, inputs, folder, *flags):
 UPDATES = {
     "scatter": "a[i] = x; y = a[j]",
     "window": "p = i[0]; a[p:p + 8] = x; y = a[j]",
+    "window, spelled twice": "a[i[0]:i[0] + 8] = x; y = a[j]",
     "slice": "a[8:16] = x; y = a[j]",
     "two": "a[i] = x; b[j] = bf16(x * 2); y = a[j] + b[i]",
     "crossed": "a[i] = bf16(b[j] * 2); b[j] = a[i[::-1]]; y = b[i]",
@@ -52,6 +53,21 @@ def test_a_cache_is_written_and_read_where_it_lies(name, tmp_path):
         moved.append(cost)
     assert moved[0] == moved[1]
     assert Launches.of(source, "sm_90a").workspace_bytes(S=2**24) < 2**13
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "b[i] = i; b[i + 1] = b[i]; a = b",
+        "b = scatter_add(b, i // 2, b[i + 1]); a[iota(8)[::-1]] = b",
+        "b[i] = i + 1; first = b[i]; a[b] = a[::-1] + first[0]",
+    ],
+)
+def test_one_inout_may_be_written_from_another_that_changed_in_place(body):
+    source = f"kernel k(inout a: i32[8], inout b: i32[8], i: i32[2]) {{ {body} }}"
+    inputs = {"a": np.arange(8, dtype="i4") * 3, "b": RNG(0).permutation(8).astype("i4")}
+    inputs["i"] = np.array([5, 2], np.int32)
+    assert_same_results(run(source, inputs, on="sim:gfx942"), run(source, inputs))
 
 
 def test_packed_rows_are_written_in_place_only_if_they_are_whole_bytes():

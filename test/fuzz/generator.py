@@ -111,6 +111,11 @@ def generate(rng: random.Random, elements: int) -> Program:
     for value in [value for value in b.parameters if value.name in inout]:
         if b.chance(0.6) and attempt(b, partial(write_and_read, target=value)):
             results.add(b.values[-1])
+    if inout and b.chance(0.15):
+        # A second one, that gets what the first has come to hold.
+        first = next(value for value in b.parameters if value.name in inout)
+        b.assign(second := b.parameter(first.kind, first.shape), first)
+        inout.add(second.name)
     strided = {value.name for value in b.parameters if value.rank > 1 and b.chance(0.15)}
     strided -= {value.name for value in b.parameters if value.name in inout and splits_bytes(value)}
     return Program(

@@ -285,6 +285,17 @@ def test_out_takes_each_result_on_the_cpu_too(prepare):
         step(total, q, 2, out=((codes, scales), top[1:]))
 
 
+def test_out_is_checked_on_the_cpu_as_on_a_gpu():
+    k = stc.compile("kernel k(inout c: f32[N]) -> (a: f32[N], b: f32[N]) { c += 1; return c, -c }")
+    c, a, b = torch.zeros(3, 2)
+    for out in ((a, a), (c, b), (a, b[:1].expand(2))):
+        with pytest.raises(ValueError, match="is written, and .*overlap"):
+            k(c, out=out)
+    with pytest.raises(TypeError, match="meta"):
+        k(c, out=(a, b.to("meta")))
+    assert not c.any()
+
+
 def test_a_parameter_may_be_called_out():
     k = stc.compile(
         "kernel k(out: f32[N], workspace: f32) -> (y: f32[N]) { return out + workspace }"

@@ -47,12 +47,21 @@ def read_safetensors(path: Path) -> dict[str, Array]:
 
 
 def run(
-    program: Program, device: str, signature: Signature, values: Sequence[Any], packed: bool
+    program: Program,
+    device: str,
+    signature: Signature,
+    values: Sequence[Any],
+    into: Sequence[Any],
+    packed: bool,
 ) -> list[Array]:
-    """Updates the `inout` arrays. With `packed`, results under 8 bits stay bytes."""
+    """Updates the `inout` arrays. With `packed`, results under 8 bits stay bytes.
+
+    `into` is empty, or has the arrays to which the caller will copy the results.
+    """
     given = [(part, as_numpy(value)) for part, value in zip(signature.inputs, values, strict=True)]
     arrays = {part.name: value for part, value in given if isinstance(part, Buffer)}
-    for name, array in arrays.items():
+    outs = {part.name: as_numpy(own) for part, own in zip(signature.outputs, into, strict=False)}
+    for name, array in (arrays | outs).items():
         if not isinstance(array, np.ndarray):
             raise TypeError(
                 f"'{name}': expected an array or a tensor, found {type(array).__name__}"
@@ -65,8 +74,11 @@ def run(
         if not arrays[name].flags.writeable:
             raise ValueError(f"'{name}' is inout, but the array is read-only")
     # The command works on copies, but a call that passes here should pass on a GPU.
-    regions = {n: Region(a.ctypes.data, a.shape, a.strides, a.itemsize) for n, a in arrays.items()}
-    refuse_overlaps(signature.inouts, regions)
+    regions = {
+        name: Region(array.ctypes.data, array.shape, array.strides, array.itemsize)
+        for name, array in (arrays | outs).items()
+    }
+    refuse_overlaps([*signature.inouts, *outs], regions)
 
     with tempfile.TemporaryDirectory() as scratch:
         arguments = [f"--kernel={signature.name}", f"--device={device}", f"--output={scratch}/out"]

@@ -174,19 +174,20 @@ class Kernel:
         if launcher := self._launcher_for(values):
             self._latest = launcher
             return launcher(values, into, workspace)
-        return copied(self._run_on_host(values), into)
+        return copied(self._run_on_host(values, into or ()), into)
 
-    def _run_on_host(self, values: Sequence[Any]) -> list[Any]:
+    def _run_on_host(self, values: Sequence[Any], into: Sequence[Any] = ()) -> list[Any]:
         from stc import _host
 
         if self._program is None or self._device == "gpu":
             raise ValueError(f"'{self.name}' runs only on a GPU, and its tensors are on the CPU")
         run = functools.partial(_host.run, self._program, self._device or "ref", self._signature)
         if not self._takes_pytorchs(values):
-            return run(values, packed=False)
+            return run(values, into, packed=False)
         from stc import _torch
 
-        arrays = run([_torch.as_array(value) for value in values], packed=True)
+        given, outs = ([_torch.as_array(value) for value in each] for each in (values, into))
+        arrays = run(given, outs, packed=True)
         return [_torch.from_array(array) for array in arrays]
 
     def _run_op(self, values: Sequence[Any], into: Sequence[Any] | None) -> Sequence[Any]:

@@ -62,7 +62,7 @@ kernel squared(x: f32[N * N + 1]) -> (y: f32) { return sum(x) }
 # ! serving.st:12:7: error: a scalar has no axis -1
 # !   a = sort(1)
 # !       ^~~~
-# ! serving.st:13:7: error: 'transpose' needs an order for all 2 axes of f32[M, 8]
+# ! serving.st:13:7: error: the table to search must have one axis, but is f32[M, 8]
 # !   a = searchsorted(x, x)
 # !       ^~~~~~~~~~~~
 # ! serving.st:14:7: error: 'random' is not defined for f32

@@ -56,41 +56,40 @@ kernel noisy(x: f32[4], u: f32[4]) -> (y: f16[4]) { return f16(x, noise=u) }
 # > kernel found(starts: i32[B + 1], x: i32[T]) -> (y: i32[T]) {
 # >   %0 = input starts : i32[B + 1]
 # >   %1 = input x : i32[T]
-# >   %2 = transpose %0 {axes=[0]} : i32[B + 1]
-# >   %3 = constant 0 : i32
-# >   %4 = broadcast %3 : i32[T]
-# >   %5 = size B + 1 : i64
-# >   %6 = convert %5 : i32
-# >   %7 = broadcast %6 : i32[T]
-# >   %8 = convert %5 : f32
-# >   %9 = bitcast %8 : i32
-# >   %10 = constant 23 : i32
-# >   %11 = shr %9, %10 : i32
-# >   %12 = constant 126 : i32
-# >   %13 = sub %11, %12 : i32
-# >   %14, %15 = for %16 in %3..%13 carry %17 = %4, %18 = %7 : i32[T], i32[T] {
-# >     %19 = sub %18, %17 : i32[T]
-# >     %20 = constant 1 : i32
-# >     %21 = shr %19, %20 : i32[T]
-# >     %22 = add %17, %21 : i32[T]
-# >     %23 = gather %2, %22 {axis=0} : i32[T]
-# >     %24 = le %23, %1 : bool[T]
-# >     %25 = ne %1, %1 : bool[T]
-# >     %26 = or %24, %25 : bool[T]
-# >     %27 = lt %23, %1 : bool[T]
-# >     %28 = eq %23, %23 : bool[T]
-# >     %29 = and %25, %28 : bool[T]
-# >     %30 = or %27, %29 : bool[T]
-# >     %31 = constant false : bool
-# >     %32 = where %31, %26, %30 : bool[T]
-# >     %33 = lt %22, %18 : bool[T]
-# >     %34 = and %32, %33 : bool[T]
-# >     %35 = add %22, %20 : i32[T]
-# >     %36 = where %34, %35, %17 : i32[T]
-# >     %37 = where %34, %18, %22 : i32[T]
-# >     yield %36, %37
+# >   %2 = constant 0 : i32
+# >   %3 = broadcast %2 : i32[T]
+# >   %4 = size B + 1 : i64
+# >   %5 = convert %4 : i32
+# >   %6 = broadcast %5 : i32[T]
+# >   %7 = convert %4 : f32
+# >   %8 = bitcast %7 : i32
+# >   %9 = constant 23 : i32
+# >   %10 = shr %8, %9 : i32
+# >   %11 = constant 126 : i32
+# >   %12 = sub %10, %11 : i32
+# >   %13, %14 = for %15 in %2..%12 carry %16 = %3, %17 = %6 : i32[T], i32[T] {
+# >     %18 = sub %17, %16 : i32[T]
+# >     %19 = constant 1 : i32
+# >     %20 = shr %18, %19 : i32[T]
+# >     %21 = add %16, %20 : i32[T]
+# >     %22 = gather %0, %21 {axis=0} : i32[T]
+# >     %23 = le %22, %1 : bool[T]
+# >     %24 = ne %1, %1 : bool[T]
+# >     %25 = or %23, %24 : bool[T]
+# >     %26 = lt %22, %1 : bool[T]
+# >     %27 = eq %22, %22 : bool[T]
+# >     %28 = and %24, %27 : bool[T]
+# >     %29 = or %26, %28 : bool[T]
+# >     %30 = constant false : bool
+# >     %31 = where %30, %25, %29 : bool[T]
+# >     %32 = lt %21, %17 : bool[T]
+# >     %33 = and %31, %32 : bool[T]
+# >     %34 = add %21, %19 : i32[T]
+# >     %35 = where %33, %34, %16 : i32[T]
+# >     %36 = where %33, %17, %21 : i32[T]
+# >     yield %35, %36
 # >   }
-# >   output y, %14
+# >   output y, %13
 # > }
 # >
 # > kernel noisy(x: f32[4], u: f32[4]) -> (y: f16[4]) {
