@@ -217,7 +217,7 @@ def sort(b: Builder) -> None:
 def searchsorted(b: Builder) -> None:
     """Of a table that is not sorted, the result is still that of one bisection."""
     x = b.among(NUMBERS)
-    table = b.exactly(x.kind, [b.dim()])
+    table = b.exactly(x.kind, (b.dim(),))
     b.emit("i32", x.shape, f"searchsorted({table}, {x}, right={b.one_of('true', 'false')})")
 
 

@@ -114,7 +114,7 @@ class Kernel:
         elif torch and self._is_watched((*values, *into) if into else values):
             flat = self._run_op(values, into)
         else:
-            found = self._latest and self._latest.attempt(values, into, workspace)
+            found = self._latest.attempt(values, into, workspace) if self._latest else None
             flat = self._run(values, into, workspace) if found is None else found
             if torch and (into or self._inouts):
                 # So that autograd notices if it has saved one of them.
