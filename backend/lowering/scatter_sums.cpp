@@ -57,7 +57,8 @@ Formula sumIntoPlaces(Formula destination, Formula indices, Formula values, int 
                       bool inPlace) {
   Builder& builder = destination.builder();
   const Shape shape = destination.type().shape;
-  const Expr outer = countOf(std::span(shape).first(axis)), extent = shape[axis],
+  const Expr& extent = shape[axis];
+  const Expr outer = countOf(std::span(shape).first(axis)),
              inner = countOf(std::span(shape).subspan(axis + 1)), count = indices.type().count();
   if (count == 0 || countOf(shape) == 0) return destination;
   const Formula table = destination.reshaped({outer, extent, inner});

@@ -111,7 +111,8 @@ class ScatterLowering : public Rewriter {
   Formula asLookup(const Op& scatter) {
     const Shape shape = source.typeOf(scatter.result()).shape;
     const int axis = scatter.attributes->axis();
-    const Expr count = source.typeOf(scatter.operands[1]).count(), extent = shape[axis];
+    const Expr count = source.typeOf(scatter.operands[1]).count();
+    const Expr& extent = shape[axis];
     const Formula indices = operand(scatter, 1).reshaped({count});
     const Formula places(builder,
                          builder.create(Iota, {}, {.element = Element::I64, .shape = {extent}}));

@@ -14,6 +14,8 @@ endif()
 add_library(stc_python MODULE launcher.cpp runtime.cpp)
 target_link_libraries(stc_python PRIVATE stc_runtime)
 target_include_directories(stc_python SYSTEM PRIVATE ${tvm_ffi}/include)
+# The functions that TVM-FFI's macro defines have one.
+target_compile_options(stc_python PRIVATE -Wno-unused-parameter)
 # It shares a process with other C++ libraries, so it keeps its own to itself.
 target_link_options(stc_python PRIVATE
                     -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL -Wl,--gc-sections)
