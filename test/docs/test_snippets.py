@@ -75,7 +75,8 @@ class Reader:
         for command, expected in zip(steps[::2], steps[1::2], strict=True):
             done = self.shell(command)
             assert matches(expected, done.stdout), f"{command} printed:\n{done.stdout}"
-            assert (done.returncode != 0) == ("error:" in expected), f"{command}: wrong status"
+            fails = "error:" in expected or '"severity":"error"' in expected
+            assert (done.returncode != 0) == fails, f"{command}: wrong status"
 
     def python(self, block):
         """The page's blocks make one script, whose line numbers are the page's."""
