@@ -39,11 +39,11 @@ Bindings withStrides(const Manifest::Kernel& kernel, Bindings sizes, int64_t pad
     // Rows that are written must start on a byte.
     const int unit = elementsInWholeBytes(bitsOf(buffer.type.element));
     const int64_t multiple = buffer.role == Buffer::Role::Input ? padding : std::lcm(padding, unit);
-    int64_t stride = 1;
+    Expr stride = 1;  // Its arithmetic refuses to overflow.
     for (size_t axis = buffer.strides.size(); axis-- > 0;) {
-      stride *= buffer.type.shape[axis + 1].evaluate(sizes);
-      if (multiple != 0) stride += multiple - stride % multiple;
-      sizes[buffer.strides[axis]] = stride;
+      stride = stride * buffer.type.shape[axis + 1].evaluate(sizes);
+      if (multiple != 0) stride = stride + (multiple - stride.evaluate({}) % multiple);
+      sizes[buffer.strides[axis]] = stride.evaluate({});
     }
   }
   return sizes;
