@@ -15,7 +15,7 @@ struct Lowering {
 /// - the reductions are sum, max, min and cumsum, each over the last axis;
 /// - there is no pad, and an update has a step other than 1;
 /// - there is no scatter_add, and a scatter's `repeats` says all that can happen at a repeated
-/// index;
+///   index;
 /// - reciprocal, sqrt, rsqrt, exp2 and log2 with `storage` are the chip's own approximations. No
 ///   other math function is left.
 std::span<const Lowering> allLowerings();

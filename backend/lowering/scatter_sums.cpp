@@ -65,7 +65,7 @@ Formula sumIntoPlaces(Formula destination, Formula indices, Formula values, int 
   indices = indices.reshaped({count}).to(
       holdsEveryValue(Element::I32, indices.element()) ? Element::I32 : Element::I64);
   const Element wide = provablyAtMost(extent, INT32_MAX) ? indices.element() : Element::I64;
-  const Formula places(builder, builder.create(Iota, {}, {.element = wide, .shape = {extent}}));
+  const Formula places = iota(builder, extent, wide);
 
   if (isInteger(table.element()) && provablyAtMost(countOf(shape), kMostCounters)) {
     const Formula terms =

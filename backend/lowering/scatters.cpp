@@ -57,8 +57,7 @@ Formula isLastByComparing(Formula indices) {
 Formula positionsOf(Formula indices) {
   const Expr count = indices.type().count();
   const Element element = provablyAtMost(count, INT32_MAX) ? Element::I32 : Element::I64;
-  return {indices.builder(),
-          indices.builder().create(Iota, {}, {.element = element, .shape = {count}})};
+  return iota(indices.builder(), count, element);
 }
 
 /// For each place, the last position at which it is among the indices, or -1.
@@ -114,8 +113,7 @@ class ScatterLowering : public Rewriter {
     const Expr count = source.typeOf(scatter.operands[1]).count();
     const Expr& extent = shape[axis];
     const Formula indices = operand(scatter, 1).reshaped({count});
-    const Formula places(builder,
-                         builder.create(Iota, {}, {.element = Element::I64, .shape = {extent}}));
+    const Formula places = iota(builder, extent, Element::I64);
     Formula last = positionsOf(indices).number(-1);
     if (count.constant() && count.offset() <= kMostUnrolledIterations) {
       for (int i = 0; i < count.offset(); ++i)

@@ -67,8 +67,8 @@ Formula byParts(Formula keys, int64_t count, const ReduceRows& reduce) {
 
 }  // namespace
 
-Formula iota(Builder& builder, const Expr& length) {
-  return {builder, builder.create(OpKind::Iota, {}, {.element = Element::I32, .shape = {length}})};
+Formula iota(Builder& builder, const Expr& length, Element element) {
+  return {builder, builder.create(OpKind::Iota, {}, {.element = element, .shape = {length}})};
 }
 
 Formula gather(Formula table, Formula positions, int axis) {

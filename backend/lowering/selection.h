@@ -15,7 +15,7 @@ Formula indexOfExtreme(Formula rows, bool largest, const ReduceRows& reduce);
 Formula indicesOfLargest(Formula rows, const Expr& count, const ReduceRows& reduce);
 
 /// 0, 1, 2, ... as i32.
-Formula iota(Builder& builder, const Expr& length);
+Formula iota(Builder& builder, const Expr& length, Element element = Element::I32);
 Formula gather(Formula table, Formula positions, int axis = 0);
 Formula sizeAs(Builder& builder, const Expr& size, Element element);
 
