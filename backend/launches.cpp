@@ -125,10 +125,11 @@ LaunchReport describeLaunch(Manifest::Kernel& kernel, const tile::Launch& launch
   Manifest::Launch described{symbol,
                              {launch.inManifestTerms(minOf(own, width)),
                               wraps ? launch.inManifestTerms(ceilDiv(own, width)) : 1, 1},
-                             {launch.threads, 1, 1},
+                             {launch.allThreads(), 1, 1},
                              hasDynamicShared ? launch.sharedBytes() : 0,
                              launch.tier ? launch.tier->within(launch.when) : launch.when,
-                             argumentsOf(kernel, launch)};
+                             argumentsOf(kernel, launch),
+                             launch.isPersistent() ? std::max(launch.residents, 1) : 0};
   // A map takes the room of 16 others, and its alignment that of 8 more at most.
   const size_t maps = launch.maps().size(), words = described.arguments.size() + 23 * maps;
   if (words > kMostArguments)

@@ -19,6 +19,7 @@ void forEachChoice(AnyChoices& choices, Visit visit) {
   visit("subnormals", choices.subnormals, Names{"keep", "flush"});
   visit("order", choices.order, Names{"fixed", "free"});
   visit("loads", choices.loads, Names{"tma", "threads"});
+  visit("pipeline", choices.pipeline, Names{"persistent", "producer", "uniform"});
   visit("tile_rows", choices.tileRows, Names{"auto", "16", "32", "64", "128", "256"});
   visit("tile_columns", choices.tileColumns, Names{"auto", "16", "32", "64", "128", "256"});
   visit("stages", choices.stages, Names{"auto", "1", "2", "3", "4"});
@@ -111,7 +112,7 @@ std::vector<Choices> withEachTile(const Choices& given) {
 }
 
 std::vector<Choices> withEachPipeline(const Choices& given) {
-  return withEach(given, {"stages", "loads"});
+  return withEach(given, {"stages", "loads", "pipeline"});
 }
 
 std::string listChoices(const Choices& choices, std::string_view indent) {

@@ -26,6 +26,13 @@ enum Dpp : uint32_t {
   kLane31ToUpperRows = 0x143,
 };
 
+bool accessesShared(const llvm::Instruction& instruction) {
+  if (const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction))
+    return call->getIntrinsicID() == amdgcn_ds_read_tr16_b64;
+  return llvm::getLoadStorePointerOperand(&instruction) &&
+         llvm::getLoadStoreAddressSpace(&instruction) == kSharedMemory;
+}
+
 class AmdChip : public Chip {
  public:
   using Chip::Chip;
@@ -71,6 +78,13 @@ class AmdChip : public Chip {
         ->setMetadata(llvm::LLVMContext::MD_alias_scope, directLoads_);
   }
 
+  Values loadMatrices(llvm::Value* address, bool /*transposes*/) override {
+    llvm::Value* halves = emit.call(llvm::FixedVectorType::get(emit.getInt16Ty(), 4),
+                                    amdgcn_ds_read_tr16_b64, {address});
+    return emit.elementsOf(
+        emit.CreateBitCast(halves, llvm::FixedVectorType::get(emit.getInt32Ty(), 2)));
+  }
+
   llvm::Value* uniform(llvm::Value* word) override {
     return emit.call(word->getType(), amdgcn_readlane, {word, emit.getInt32(0)});
   }
@@ -80,9 +94,7 @@ class AmdChip : public Chip {
   void finish(llvm::Function& function) override {
     if (!directLoads_) return;
     for (llvm::Instruction& access : llvm::instructions(function))
-      if (llvm::getLoadStorePointerOperand(&access) &&
-          llvm::getLoadStoreAddressSpace(&access) == kSharedMemory)
-        access.setMetadata(llvm::LLVMContext::MD_noalias, directLoads_);
+      if (accessesShared(access)) access.setMetadata(llvm::LLVMContext::MD_noalias, directLoads_);
   }
 
   llvm::Value* reduceLanes(llvm::Value* value, int lanes, Combiner combine) override {

@@ -93,20 +93,32 @@ class Window {
   Memory memory;
 };
 
-/// ldmatrix gives a lane one word of each matrix, but takes from it the address of a whole line:
-/// the lowest lanes choose the line, and the others the matrix.
+/// A lane gets a little of each of several lines, but gives the address of a run in one of them.
+/// These are the digits of what it gets: first those that the lanes' addresses spell, and then
+/// those within a run.
+Digits addressedDigits(const Op& op, Vendor vendor) {
+  const Digits quad = Digits::threads(1, 4);
+  if (vendor == Vendor::Amd)
+    return Digits::threads(4, 4) + op.along + Digits::threads(16, 4) + quad;
+  const Digits quads = Digits::threads(4, 8);
+  return op.has(kTransposed) ? op.along.below(2) + quad + op.along.above(2) + quads
+                             : quads + op.along + quad;
+}
+
 void fetchMatrices(Thread& thread, const Op& op) {
-  const Digits words = Digits::threads(1, kWordsInChunk), lines = Digits::threads(kWordsInChunk, 8);
+  const Target& target = thread.chip.target;
   const Digits over = thread.digitsOf(op).without(op.along);
-  const Digits from = lines + op.along + words,
-               to = Digits::threads(1, 32) + thread.digitsOf(op).freshRegisters(kWordsInChunk);
+  const Digits from = addressedDigits(op, target.vendor),
+               to = Digits::threads(1, target.waveSize) +
+                    thread.digitsOf(op).freshRegisters(from.count() / target.waveSize);
   Layout layout = op.layouts[0];
   for (Digits& axis : layout)
     for (Digit& digit : axis)
       if (from.contains(digit)) digit = to[std::ranges::find(from, digit) - from.begin()];
   Values values;
   for (llvm::Value* address : Window(thread, op).addresses(layout, over))
-    append(values, thread.chip.asyncUnit().loadMatrices(address));
+    append(values, thread.chip.loadMatrices(address, op.has(kTransposed)));
+  if (op.has(kTransposed)) values = thread.emit.regroup(values, 16);
   thread.define(op.results[0], values, op.along + over);
 }
 
@@ -171,8 +183,10 @@ void emitShare(Thread& thread, const Op& op) {
   Window window(thread, op);
   const Layout& layout = op.layouts[0];
   const Digits over = thread.digitsOf(op);
-  window.memory.store(writesOf(thread, op.operands[0], window.offsets(layout, over),
-                               both(op.guard, window.writers(layout)), over));
+  std::vector<Write> writes = writesOf(thread, op.operands[0], window.offsets(layout, over),
+                                       both(op.guard, window.writers(layout)), over);
+  for (Write& write : writes) write.guard = both(write.guard, thread.isNoProducer);
+  window.memory.store(std::move(writes));
 }
 
 void emitFetch(Thread& thread, const Op& op) {
@@ -184,7 +198,8 @@ void emitFetch(Thread& thread, const Op& op) {
 
 void emitCopy(Thread& thread, const Op& op) {
   const Layout& layout = op.layouts[0];
-  const Digits over = thread.digitsOf(op).without(layout.back().below(kWordsInChunk));
+  const int chunk = kChunkBytes / thread.domain.shared[op.shared[0].buffer].elementBytes();
+  const Digits over = thread.digitsOf(op).without(layout.back().below(chunk));
   Window window(thread, op);
   const Values destinations =
       op.has(kDirect) ? window.waveAddresses(layout, over) : window.addresses(layout, over);
@@ -194,9 +209,11 @@ void emitCopy(Thread& thread, const Op& op) {
   Values sources, exist;
   for (const Expr& offset : thread.each(op.global->offset, over))
     sources.push_back(memory.address(floorDiv(offset * bits, 8)));
-  for (const Guard& guard : thread.each(op.guard, over))
-    exist.push_back(thread.indices.emit(guard));
-  thread.emit.when(thread.indices.emit(window.writers(layout)), [&] {
+  const std::vector<Guard> guards = thread.each(op.guard, over);
+  for (const Guard& guard : guards) exist.push_back(thread.indices.emit(guard));
+  // A direct load cannot give zeros.
+  const Guard starts = both(window.writers(layout), op.has(kDirect) ? guards[0] : Guard());
+  thread.emit.when(thread.indices.emit(starts), [&] {
     for (size_t i = 0; i < sources.size(); ++i)
       if (op.has(kDirect))
         thread.chip.loadIntoShared(destinations[i], sources[i]);

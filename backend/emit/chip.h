@@ -27,19 +27,26 @@ class AsyncUnit {
   virtual void copy(llvm::Value* to, llvm::Value* from, llvm::Value* exists) = 0;
   virtual void commitCopies() = 0;
   virtual void awaitCopies(int pending) = 0;
-  /// Four matrices of 8 by 4 words. Each lane gives the address of one of their lines.
-  virtual Values loadMatrices(llvm::Value* address) = 0;
 
   virtual void markAsMap(llvm::Argument& argument) = 0;
   /// True in one lane of the wave, all of which must take part.
   virtual llvm::Value* elect() = 0;
-  /// A signal is an mbarrier. A phase of it ends once the bytes of one `expect` have come.
-  virtual void arm(llvm::Value* signal) = 0;
+  /// A signal is an mbarrier. A phase of it ends with that many arrivals, of which an `expect` is
+  /// one once its bytes have come.
+  virtual void arm(llvm::Value* signal, int arrivals) = 0;
+  virtual void arrive(llvm::Value* signal) = 0;
   virtual void expect(llvm::Value* signal, int bytes) = 0;
   /// The box of a tensor map that starts at `corner`.
   virtual void transfer(llvm::Value* to, llvm::Value* map, ValueList corner,
                         llvm::Value* signal) = 0;
   virtual void awaitPhase(llvm::Value* signal, llvm::Value* parity) = 0;
+
+  /// A barrier among the first threads.
+  virtual void barrierOf(int threads) = 0;
+  /// A warpgroup's new number of registers. It waits until others have given up as many.
+  virtual void setRegisters(int count, bool grows) = 0;
+  /// How many workgroups were launched.
+  virtual llvm::Value* gridSize() = 0;
 
   /// Lets `startDot` see what was written to shared memory before the next barrier.
   virtual void fence() = 0;
@@ -47,9 +54,10 @@ class AsyncUnit {
   virtual llvm::Value* describe(llvm::Value* shared) = 0;
   /// Adds the product of two swizzled tiles, whose lines have 128 bytes. Each is named by a
   /// description plus its distance from there, in units of 16 bytes. If the left one is null,
-  /// `words` has it: the registers of each instruction in turn.
+  /// `words` has it: the registers of each instruction in turn. If `blockBytes` is not 0, the right
+  /// one is transposed, in blocks of 64 lines that are this far apart.
   virtual Values startDot(const Instruction& instruction, ValueList accumulators, ValueList words,
-                          std::array<llvm::Value*, 2> tiles) = 0;
+                          std::array<llvm::Value*, 2> tiles, int blockBytes) = 0;
   virtual Values awaitDots(ValueList accumulators, int pending) = 0;
 };
 
@@ -98,6 +106,9 @@ class Chip {
   /// 16 bytes of global memory for each lane, side by side from the wave's `to` on. The next
   /// barrier waits for them, and nothing else does.
   virtual void loadIntoShared(llvm::Value* to, llvm::Value* from);
+  /// Words of small matrices in shared memory, of which each lane names a part. NVIDIA's are four
+  /// of 8 lines by 16 bytes. AMD's are one of 4 lines by 32 bytes for each 16 lanes.
+  virtual Values loadMatrices(llvm::Value* address, bool transposes) = 0;
   /// Tells LLVM that a 32-bit value is the same in every lane.
   virtual llvm::Value* uniform(llvm::Value* word) = 0;
   /// Called once the function is whole.

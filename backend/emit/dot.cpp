@@ -150,6 +150,11 @@ llvm::Value* describeTile(Thread& thread, const Access& access) {
   return chunks.offset() == 0 ? start : emit.CreateAdd(start, emit.getInt32(chunks.offset()));
 }
 
+int blockBytesOf(const Thread& thread, const Op& op) {
+  if (!op.has(kTransposed)) return 0;
+  return thread.domain.shared[op.shared.back().buffer].layout[0].count() * kLineBytes;
+}
+
 void emitDot(Thread& thread, const Op& op) {
   const Instruction& instruction = *op.instruction;
   const Digits order = issueOrder(instruction, op.layouts[0]);
@@ -163,8 +168,10 @@ void emitDot(Thread& thread, const Op& op) {
     // The words of a lane's two rows alternate.
     const Values words =
         hasWords ? thread.read(op.operands[1], op.layouts[1][0] + op.layouts[1][1]) : Values();
-    return thread.define(
-        op.results[0], thread.chip.asyncUnit().startDot(instruction, before, words, tiles), order);
+    return thread.define(op.results[0],
+                         thread.chip.asyncUnit().startDot(instruction, before, words, tiles,
+                                                          blockBytesOf(thread, op)),
+                         order);
   }
 
   std::vector<Values> accumulators;

@@ -133,6 +133,13 @@ Values Emitter::elementsOf(llvm::Value* vector) {
   return elements;
 }
 
+Values Emitter::fieldsOf(llvm::Value* structure) {
+  Values fields;
+  for (unsigned i = 0; i < structure->getType()->getStructNumElements(); ++i)
+    fields.push_back(CreateExtractValue(structure, i));
+  return fields;
+}
+
 llvm::BasicBlock* Emitter::newBlock() {
   return llvm::BasicBlock::Create(getContext(), "", GetInsertBlock()->getParent());
 }

@@ -53,6 +53,7 @@ class Emitter : public llvm::IRBuilder<> {
   llvm::Value* vectorOf(ValueList elements, size_t count);
   llvm::Value* vectorOf(ValueList elements) { return vectorOf(elements, elements.size()); }
   Values elementsOf(llvm::Value* vector);
+  Values fieldsOf(llvm::Value* structure);
 
   llvm::BasicBlock* newBlock();
   /// An if-then-else. A null condition is true.

@@ -95,10 +95,13 @@ class LaunchEmitter {
         llvm::Function::Create(llvm::FunctionType::get(emit_.getVoidTy(), types, false),
                                llvm::GlobalValue::ExternalLinkage, symbol, module_);
     function->setDoesNotThrow();
-    chip_->markAsKernel(*function, launch_.threads);
+    chip_->markAsKernel(*function, launch_.allThreads());
     // With a choice, LLVM copies accumulators between AMD's two register files.
     if (usesMfma_) function->addFnAttr("amdgpu-agpr-alloc", "0");
-    if (launch_.residents > 0)
+    // What `setmaxnreg` hands on must be what the threads started with.
+    if (const auto split = registerSplitOf(launch_))
+      function->addFnAttr("nvvm.maxnreg", std::to_string(split->initial));
+    else if (launch_.residents > 0)
       function->addFnAttr("nvvm.minctasm", std::to_string(launch_.residents));
 
     llvm::Argument* argument = function->arg_begin();

@@ -114,10 +114,10 @@ void emitLoop(Thread& thread, const Op& op) {
   next.push_back(emit.CreateAdd(current.back(), llvm::ConstantInt::get(end->getType(), 1)));
 
   llvm::BasicBlock *latch = emit.GetInsertBlock(), *exit = emit.newBlock();
-  if (testsLast)
-    forbidUnrolling(*emit.CreateCondBr(emit.CreateICmpSLT(next.back(), end), header, exit));
-  else
-    emit.CreateBr(isBranch ? exit : header);
+  llvm::BranchInst* backEdge =
+      testsLast ? emit.CreateCondBr(emit.CreateICmpSLT(next.back(), end), header, exit)
+                : emit.CreateBr(isBranch ? exit : header);
+  if (testsLast || (op.ahead > 0 && !isBranch)) forbidUnrolling(*backEdge);
   thread.indices.closeLoop();
   llvm::BasicBlock* entry = emit.CreateBr(header)->getParent();
   emit.SetInsertPoint(header);

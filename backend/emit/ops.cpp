@@ -156,7 +156,16 @@ void emitHold(Thread& thread, const Op& op) {
 
 void emitBarrier(Thread& thread, const Op& op) {
   if (op.has(kAsync)) thread.chip.asyncUnit().fence();
-  thread.chip.barrier(op.has(kGlobal));
+  if (thread.role == Thread::Role::Consumer)
+    thread.chip.asyncUnit().barrierOf(thread.domain.threads);
+  else
+    thread.chip.barrier(op.has(kGlobal));
+}
+
+void emitGrid(Thread& thread, const Op& op) {
+  Emitter& emit = thread.emit;
+  thread.indices.bind(op.symbols[0],
+                      emit.CreateSub(thread.chip.asyncUnit().gridSize(), emit.getInt32(1)));
 }
 
 /// One op, or several that go together.
@@ -192,6 +201,9 @@ void emitRun(Thread& thread, std::span<const Op> ops) {
     case Kind::Transfer: return emitTransfers(thread, ops);
     case Kind::Arm: return emitArm(thread, op);
     case Kind::Await: return emitAwait(thread, op);
+    case Kind::Arrive: return emitArrive(thread, op);
+    case Kind::Producer: return emitProducer(thread, op);
+    case Kind::Grid: return emitGrid(thread, op);
     case Kind::Reserve: return emitReserve(thread, op);
     case Kind::Issue: return emitIssues(thread, ops);
     case Kind::Collect: return emitCollect(thread, op);

@@ -22,11 +22,21 @@ void emitArm(Thread& thread, const Op& op);
 /// Transfers that complete on one signal.
 void emitTransfers(Thread& thread, std::span<const Op> ops);
 void emitAwait(Thread& thread, const Op& op);
+void emitArrive(Thread& thread, const Op& op);
 void emitReserve(Thread& thread, const Op& op);
 /// Issues that complete on one signal.
 void emitIssues(Thread& thread, std::span<const Op> ops);
 void emitCollect(Thread& thread, const Op& op);
 void emitRelease(Thread& thread, const Op& op);
+
+// producer.cpp
+/// The registers of each thread: at the launch, and once the roles have parted.
+struct RegisterSplit {
+  int initial, producer, consumer;
+};
+/// Absent if all can have as many as a thread may.
+std::optional<RegisterSplit> registerSplitOf(const Launch& launch);
+void emitProducer(Thread& thread, const Op& op);
 
 // reductions.cpp
 void emitAccumulate(Thread& thread, const Op& op);
@@ -37,6 +47,8 @@ void emitScan(Thread& thread, const Op& op);
 void emitDot(Thread& thread, const Op& op);
 /// Where an operand in shared memory starts, as `AsyncUnit::startDot` counts.
 llvm::Value* describeTile(Thread& thread, const Access& access);
+/// Of the right side, as `AsyncUnit::startDot` takes it.
+int blockBytesOf(const Thread& thread, const Op& op);
 void emitWait(Thread& thread, const Op& op);
 
 // loop.cpp

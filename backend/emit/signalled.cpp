@@ -22,9 +22,11 @@ llvm::Value* word(Thread& thread, const Expr& expr) {
 llvm::Value* isFirstWave(Thread& thread) { return thread.emit.CreateIsNull(thread.waveNumber()); }
 
 /// In one lane of the first wave, where the guard holds. Chosen in this way, ptxas knows that the
-/// operands are uniform.
+/// operands are uniform. A producer is one such lane already.
 void asLeader(Thread& thread, const Guard& guard, llvm::function_ref<void()> work) {
   Emitter& emit = thread.emit;
+  if (thread.role == Thread::Role::Producer)
+    return emit.when(thread.indices.emit(thread.each(guard, {})[0]), work);
   AsyncUnit& unit = thread.chip.asyncUnit();
   llvm::Value* leads = isFirstWave(thread);
   if (llvm::Value* holds = thread.indices.emit(thread.each(guard, {})[0]))
@@ -39,7 +41,7 @@ void emitArm(Thread& thread, const Op& op) {
   for (int i = 0; i < op.expr.offset(); ++i)
     signals.push_back(addressOf(thread, {op.shared[0].buffer, i}));
   asLeader(thread, {}, [&] {
-    for (llvm::Value* signal : signals) thread.chip.asyncUnit().arm(signal);
+    for (llvm::Value* signal : signals) thread.chip.asyncUnit().arm(signal, op.arrivals);
   });
 }
 
@@ -69,6 +71,13 @@ void emitTransfers(Thread& thread, std::span<const Op> ops) {
 
 void emitAwait(Thread& thread, const Op& op) {
   thread.chip.asyncUnit().awaitPhase(addressOf(thread, op.shared[0]), word(thread, op.expr));
+}
+
+void emitArrive(Thread& thread, const Op& op) {
+  Guard guard = thread.each(op.guard, {})[0];
+  require(guard, -floorMod(thread.domain.thread(), thread.chip.target.waveSize));
+  llvm::Value* signal = addressOf(thread, op.shared[0]);
+  thread.emit.when(thread.indices.emit(guard), [&] { thread.chip.asyncUnit().arrive(signal); });
 }
 
 void emitReserve(Thread& thread, const Op& op) {

@@ -22,13 +22,18 @@ Thread::Thread(Emitter& emitter, Chip& chip, const Launch& launch, const Argumen
       indices(emitter, arguments.sizes),
       arithmetic(emitter, chip),
       conversions(emitter, chip),
+      number_(launch.hasProducer() ? indices.newSymbol(launch.allThreads()) : domain.thread()),
       tiles_(domain.types.size()) {
-  indices.bind(domain.thread(), chip.threadId());
+  indices.bind(number_, chip.threadId());
+  if (launch.hasProducer()) {
+    indices.bind(domain.thread(), indices.emit(floorMod(number_, domain.threads)));
+    isNoProducer = {domain.threads - 1 - number_};
+  }
   indices.bind(domain.group(), group);
 }
 
 llvm::Value* Thread::waveNumber() {
-  const Expr wave = floorDiv(domain.thread(), chip.target.waveSize);
+  const Expr wave = floorDiv(number_, chip.target.waveSize);
   return indices.hoisted(0, [&] { return chip.uniform(indices.emit(wave)); });
 }
 

@@ -33,6 +33,11 @@ class Thread {
   /// For a load or a dot: its result as the instructions gave it, several elements to a value.
   std::unordered_map<Tile, Values> whole;
 
+  enum class Role : uint8_t { Any, Producer, Consumer };
+  Role role = Role::Any;
+  /// Until they part, a producer's threads repeat what the first of the others do.
+  Guard isNoProducer;
+
   // All of these go through the register digits of `over`, the lowest fastest.
   Values read(Tile tile, const Digits& over) const;
   void define(Tile tile, ValueList values, const Digits& over);
@@ -49,6 +54,8 @@ class Thread {
   void finish(const Op& op, ValueList values) { define(op.results[0], values, digitsOf(op)); }
 
  private:
+  /// Its number among all the launch's threads.
+  Expr number_;
   std::vector<Values> tiles_;
   std::unordered_map<std::string, std::vector<Expr>> symbols_;
 };

@@ -16,7 +16,7 @@ constexpr int kThreadsOfUnit = 2048, kWaveRegistersOfUnit = 2048;
 /// How many workgroups a unit holds at once.
 int residentsOf(const tile::Launch& launch, const Target& target) {
   if (launch.residents > 0) return launch.residents;
-  return std::max(std::min(kThreadsOfUnit / launch.threads,
+  return std::max(std::min(kThreadsOfUnit / launch.allThreads(),
                            target.sharedBytes / std::max(launch.sharedBytes(), 1)),
                   1);
 }

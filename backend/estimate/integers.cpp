@@ -60,6 +60,8 @@ Range apply(OpKind kind, Element element, std::span<const Range> operands) {
     case OpKind::Ne: return exactly(a.low != b.low);
     case OpKind::And: return exactly(a.low & b.low);
     case OpKind::Or: return exactly(a.low | b.low);
+    case OpKind::Xor: return exactly(a.low ^ b.low);
+    case OpKind::Shr: return exactly(a.low >> (b.low & 63));
     case OpKind::Not: return exactly(element == Element::Bool ? !a.low : ~a.low);
     case OpKind::FloorDiv:
       if (b.low <= 0) return anyOf(element);

@@ -64,6 +64,10 @@ class Counter {
     Loaded loaded;
     for (const Op& op : ops) {
       if (op.kind == Kind::Loop) countLoop(op, point, times);
+      if (op.kind == Kind::Producer) count(op.body, point, times, stall);
+      // The work is the same if each workgroup has one tile.
+      if (op.kind == Kind::Grid)
+        integers_.set(op.symbols[0], integers_.evaluate(domain_.groups - 1, {}));
       if (op.kind == Kind::Dot || op.kind == Kind::Issue) countDot(op, times);
       work_.sharedBytes += times * sharedBytesOf(op) *
                            (op.kind == Kind::Transfer ? shareThatHolds(op.guard, point) : 1);
@@ -164,7 +168,9 @@ class Counter {
 
   /// Registers that differ in a symbol have accesses of their own, whatever its value.
   int threadBytes(const Op& op, int bits, Loaded& loaded) const {
-    if (op.kind == Kind::Copy) return 4 * op.layouts[0].digits().only(Owner::Register).count();
+    if (op.kind == Kind::Copy)
+      return domain_.shared[op.shared[0].buffer].elementBytes() *
+             op.layouts[0].digits().only(Owner::Register).count();
     Digits apart = domain_.digitsOf(op.guard);
     forEachSymbol(op.global->offset, [&](const Atom& symbol) {
       if (const auto found = domain_.symbols.find(symbol.name); found != domain_.symbols.end())

@@ -32,7 +32,7 @@ bool hasOneColumn(const Type& type);
 class ColumnTile {
  public:
   /// `number` is in range. It is a scalar, or has one axis, which then comes first in every result.
-  /// Past the end of the row, a tile repeats the last column.
+  /// Past the end of the row a tile repeats the last column, or has zeros: callers must mask it.
   ColumnTile(Formula number, const Expr& columns, int length = kColumnsOfTile);
 
   /// A value with one column stays as it is.

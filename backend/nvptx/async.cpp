@@ -38,11 +38,6 @@ class NvidiaAsyncUnit : public AsyncUnit {
     emit_.CreateIntrinsic(nvvm_cp_async_wait_group, {emit_.getInt32(pending)});
   }
 
-  Values loadMatrices(llvm::Value* address) override {
-    return fieldsOf(emit_.CreateIntrinsic(nvvm_ldmatrix_sync_aligned_m8n8_x4_b16,
-                                          {address->getType()}, {address}));
-  }
-
   void markAsMap(llvm::Argument& argument) override {
     // Without the last, LLVM would copy it to local memory, where TMA cannot read it.
     argument.addAttrs(llvm::AttrBuilder(emit_.getContext())
@@ -56,8 +51,12 @@ class NvidiaAsyncUnit : public AsyncUnit {
                                     1);
   }
 
-  void arm(llvm::Value* signal) override {
-    emit_.CreateIntrinsic(nvvm_mbarrier_init_shared, {signal, emit_.getInt32(1)});
+  void arm(llvm::Value* signal, int arrivals) override {
+    emit_.CreateIntrinsic(nvvm_mbarrier_init_shared, {signal, emit_.getInt32(arrivals)});
+  }
+
+  void arrive(llvm::Value* signal) override {
+    emit_.CreateIntrinsic(nvvm_mbarrier_arrive_shared, {signal});
   }
 
   void expect(llvm::Value* signal, int bytes) override {
@@ -91,6 +90,21 @@ class NvidiaAsyncUnit : public AsyncUnit {
     emit_.SetInsertPoint(done);
   }
 
+  void barrierOf(int threads) override {
+    emit_.CreateIntrinsic(nvvm_barrier_cta_sync_aligned_count,
+                          {emit_.getInt32(1), emit_.getInt32(threads)});
+  }
+
+  void setRegisters(int count, bool grows) override {
+    emit_.CreateIntrinsic(
+        grows ? nvvm_setmaxnreg_inc_sync_aligned_u32 : nvvm_setmaxnreg_dec_sync_aligned_u32,
+        {emit_.getInt32(count)});
+  }
+
+  llvm::Value* gridSize() override {
+    return emit_.CreateIntrinsic(nvvm_read_ptx_sreg_nctaid_x, {});
+  }
+
   void fence() override { emit_.CreateIntrinsic(nvvm_fence_proxy_async_shared_cta, {}); }
 
   llvm::Value* describe(llvm::Value* shared) override {
@@ -100,7 +114,7 @@ class NvidiaAsyncUnit : public AsyncUnit {
   }
 
   Values startDot(const Instruction& instruction, ValueList accumulators, ValueList words,
-                  std::array<llvm::Value*, 2> tiles) override {
+                  std::array<llvm::Value*, 2> tiles, int blockBytes) override {
     const size_t count = accumulators.size();
     std::string text = instruction.spelling() + " {$0";
     for (size_t i = 1; i < count; ++i) text += fmt::format(", ${}", i);
@@ -109,9 +123,10 @@ class NvidiaAsyncUnit : public AsyncUnit {
                 ? fmt::format("}}, ${}", count)
                 : fmt::format("}}, {{${}, ${}, ${}, ${}}}", count, count + 1, count + 2, count + 3);
     text += fmt::format(", ${}, ${}", count + each, count + each + 1);
-    // Neither side is negated, nor transposed.
+    // Neither side is negated, and the left is not transposed.
     if (instruction.inputs != Multiplicands::I8) text += ", 1, 1";
-    if (instruction.bits(kLeft) == 16) text += words.empty() ? ", 0, 0" : ", 0";
+    if (instruction.bits(kLeft) == 16)
+      text += fmt::format("{}, ${}", words.empty() ? ", 0" : "", count + each + 2);
 
     llvm::Type* type = accumulators[0]->getType();
     // The instruction can start from zero by itself.
@@ -122,8 +137,9 @@ class NvidiaAsyncUnit : public AsyncUnit {
     for (int byte = 0; byte < kLineBytes; byte += kStepBytes) {
       Values inputs = words.empty() ? Values{descriptor(tiles[kLeft], byte)}
                                     : window(words, byte / kStepBytes * each, each).vec();
-      append(inputs, {descriptor(tiles[kRight], byte), emit_.getInt32(!own.empty())});
-      own = assembly(text + ";", words.empty() ? "l,l,n" : "r,r,r,r,l,n", inputs,
+      append(inputs, {descriptor(tiles[kRight], offsetAlongK(byte, blockBytes)),
+                      emit_.getInt32(!own.empty()), emit_.getInt32(blockBytes > 0)});
+      own = assembly(text + ";", words.empty() ? "l,l,n,n" : "r,r,r,r,l,n,n", inputs,
                      std::vector(count, type), own);
     }
     emit_.CreateIntrinsic(nvvm_wgmma_commit_group_sync_aligned, {});
@@ -148,13 +164,6 @@ class NvidiaAsyncUnit : public AsyncUnit {
     }
   }
 
-  Values fieldsOf(llvm::Value* structure) {
-    Values fields;
-    for (unsigned i = 0; i < structure->getType()->getStructNumElements(); ++i)
-      fields.push_back(emit_.CreateExtractValue(structure, i));
-    return fields;
-  }
-
   llvm::Value* descriptor(llvm::Value* start, int byte) {
     llvm::Value* lower = emit_.CreateAdd(start, emit_.getInt32(byte / kChunkBytes));
     return emit_.CreateBitCast(emit_.vectorOf({lower, emit_.getInt32(kUpperWord)}),
@@ -177,13 +186,18 @@ class NvidiaAsyncUnit : public AsyncUnit {
         llvm::InlineAsm::get(signature, text, constraints + ",~{memory}", /*hasSideEffects=*/true),
         arguments);
     call->setConvergent();
-    return fieldsOf(call);
+    return emit_.fieldsOf(call);
   }
 
   Emitter& emit_;
 };
 
 }  // namespace
+
+int offsetAlongK(int byte, int blockBytes) {
+  return blockBytes == 0 ? byte
+                         : byte / 2 * kLineBytes + (blockBytes - kChunkBytes) * int{kUnusedStride};
+}
 
 std::unique_ptr<AsyncUnit> makeAsyncUnit(Emitter& emitter) {
   return std::make_unique<NvidiaAsyncUnit>(emitter);

@@ -50,6 +50,13 @@ class NvidiaChip : public Chip {
     emit.CreateIntrinsic(nvvm_barrier_cta_sync_aligned_all, {emit.getInt32(0)});
   }
 
+  Values loadMatrices(llvm::Value* address, bool transposes) override {
+    return emit.fieldsOf(emit.CreateIntrinsic(transposes
+                                                  ? nvvm_ldmatrix_sync_aligned_m8n8_x4_trans_b16
+                                                  : nvvm_ldmatrix_sync_aligned_m8n8_x4_b16,
+                                              {address->getType()}, {address}));
+  }
+
   /// Taking it from one lane shows ptxas that it can live in a uniform register.
   llvm::Value* uniform(llvm::Value* word) override {
     llvm::Value*& known = uniforms_[word];

@@ -79,6 +79,7 @@ class Planner {
     plan_.tile = {chain.tile[kLeft], columns};
     plan_.waves = chain.waves;
     plan_.operands[kRight].isTransposed = runsAcrossLines(plan_.operands[kRight]);
+    if (keepsOrderOfK(instruction)) plan_.adjacentK = instruction.columnRun();
     const int64_t k = plan_.operands[kLeft].k(kernel_).constant().value_or(INT32_MAX);
     plan_.k = std::max(kLineBytes * 8 / instruction.bits(kRight), chain.fewestColumns);
     plan_.stages = choices_.stages.value_or(2);
@@ -96,6 +97,29 @@ class Planner {
   }
 
  private:
+  /// The order of K decides the bits of a sum, so it depends on nothing but the product's types.
+  static bool keepsOrderOfK(const Instruction& instruction) {
+    return instruction.isNvidia() && instruction.bits(kLeft) == 16;
+  }
+
+  /// A value that is wanted in two orders is computed twice, so a chain takes that of the products
+  /// whose left sides it makes. AMD's chips need the instruction's own for the stored sums alone.
+  void orderColumns() {
+    const Instruction& instruction = plan_.instruction;
+    bool anyKeeps = false, allMadeKeep = instruction.family != Family::Fma;
+    for (const ValueId product : plan_.products) {
+      const bool keeps = keepsOrderOfK(instructionFor(product));
+      const bool isMade = loops_.loopOf(kernel_.definerOf(product).operands[kLeft]).has_value();
+      anyKeeps |= keeps && isMade;
+      allMadeKeep &= keeps || !isMade;
+    }
+    if (anyKeeps && allMadeKeep) plan_.adjacentK = instruction.columnRun();
+    const bool storesSums =
+        target_.has(kTransposingReads) && !request_.needsWholeRows && hasSums(kWideTile, INT32_MAX);
+    plan_.adjacentColumns =
+        std::max(storesSums ? instruction.columnRun() : plan_.adjacentK, plan_.columnUnit);
+  }
+
   /// wgmma holds its sums and a left side in registers as `mma` does, so any link may take it.
   void useWarpgroups() {
     const Instruction& narrow = plan_.instruction;
@@ -171,6 +195,7 @@ class Planner {
     const Instruction& instruction = plan_.instruction;
     plan_.fewestColumns = std::max(plan_.fewestColumns, narrowestWaveTile());
     plan_.shape = *request_.chainedShape;
+    orderColumns();
     const int64_t columns = plan_.shape.back().constant().value_or(INT32_MAX);
     if (hasSums(kWidestChainedTile + 1, 2 * kWidestChainedTile)) return chainWideSums();
     if (provablyAtMost(plan_.extent(kLeft), kNarrowestTile) && !choices_.tileRows &&
@@ -324,13 +349,10 @@ class Planner {
                               operand.indexOf(kernel_, operand, batch_, line, position), group_);
     if (!place || !line.asAtom()) return std::nullopt;
     const Buffer& buffer = schedule_.buffers[place->buffer];
-    // A box may reach into rows that are not the operand's, so nothing may be writing those.
-    const bool isAtRest =
-        buffer.kind == Buffer::Kind::Parameter || buffer.kind == Buffer::Kind::Workspace;
     const Expr first = place->offset.substitute(line, 0);
     const auto pitch = exactDiv(place->offset - first, line);
     const Expr origin = first - position;
-    if (!isAtRest || !buffer.strides.empty() || !pitch || !space_.symbolsOf({*pitch}).empty() ||
+    if (!buffer.suitsTma() || !pitch || !space_.symbolsOf({*pitch}).empty() ||
         space_.dependsOn({origin}, position) || !provablyAtMost(k, *pitch))
       return std::nullopt;
     // The right side's lines are taken in groups, to interleave them.
@@ -465,9 +487,16 @@ std::pair<Expr, Expr> splitOffset(const Expr& offset, const Expr& pitch) {
 
 std::optional<Place> locate(const Schedule& schedule, IndexSpace& space, ValueId value, Index index,
                             const std::optional<GroupIndex>& group) {
+  return locate(schedule, space, value, std::move(index), [&](const Op& op, const Index& own) {
+    return group ? group->readOf(schedule.kernel, op, own, space) : std::nullopt;
+  });
+}
+
+std::optional<Place> locate(const Schedule& schedule, IndexSpace& space, ValueId value, Index index,
+                            const GatherRule& rule) {
   while (!schedule.inMemory.contains(value)) {
     const Op& op = schedule.kernel.definerOf(value);
-    if (const auto read = group ? group->readOf(schedule.kernel, op, index, space) : std::nullopt) {
+    if (const auto read = rule(op, index)) {
       index = *read;
       value = op.operands[0];
       continue;

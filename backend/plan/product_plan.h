@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -107,12 +108,17 @@ struct ProductPlan {
   /// The fewest columns of any tile: what the epilogue reduces, or what any product of a chain
   /// needs.
   int fewestColumns = 1;
+  /// How many adjacent columns a thread holds: of the stored ones, and of a left side's K in a
+  /// chain. Where that is no more than the instruction gives it, they are in the instruction's own
+  /// order, in which operands can stay as memory has them.
+  int adjacentColumns = kAdjacentColumns, adjacentK = kAdjacentColumns;
 
   bool copies() const { return std::ranges::any_of(operands, &PlannedOperand::isCopied); }
   /// Of an element of the narrower side, as it is stored.
   int storedBits() const {
     return std::min(bitsOf(operands[kLeft].format), bitsOf(operands[kRight].format));
   }
+  bool keepsOrderOfK() const { return adjacentK < kAdjacentColumns; }
   bool isAsync() const { return instruction.isAsync(); }
   /// Whether f32 scales multiply the sums of blocks, rather than each element.
   bool scalesSums() const { return needs.block > 0 && instruction.inputs != Multiplicands::F32; }
@@ -170,7 +176,13 @@ struct Place {
 /// The row and the column, in rows of that length.
 std::pair<Expr, Expr> splitOffset(const Expr& offset, const Expr& pitch);
 
-/// Where an element is in memory, if only movement lies between, or a group's gather.
+/// The element of its table that a gather reads at an index, if that is known.
+using GatherRule = std::function<std::optional<Index>(const Op&, const Index&)>;
+
+/// Where an element is in memory, if only movement lies between, or gathers that the rule knows.
+std::optional<Place> locate(const Schedule& schedule, IndexSpace& space, ValueId value, Index index,
+                            const GatherRule& rule);
+/// The rule is that of a group's gathers.
 std::optional<Place> locate(const Schedule& schedule, IndexSpace& space, ValueId value, Index index,
                             const std::optional<GroupIndex>& group);
 

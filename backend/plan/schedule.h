@@ -32,6 +32,10 @@ struct Buffer {
   Expr offsetOf(const Index& index) const;
   /// The fewest elements that fill whole bytes.
   int elementsPerUnit() const;
+  /// A box may reach into rows that are not an operand's, so nothing may be writing those.
+  bool suitsTma() const {
+    return (kind == Kind::Parameter || kind == Kind::Workspace) && strides.empty();
+  }
 };
 
 /// One movement between a stored value and its buffer.

@@ -18,9 +18,9 @@ typedef struct {
   int (*get_function)(void**, void*, const char*);
   int (*launch)(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*,
                 void**, void**);
-  // HIP alone
   int (*get_device)(int*);
   // CUDA alone
+  int (*get_device_attribute)(int*, int, int);
   int (*get_context)(void**);
   int (*set_context)(void*);
   int (*retain_primary_context)(void**, int);
@@ -34,6 +34,8 @@ typedef struct {
   const char* symbol;
   unsigned block[3];
   int shared_bytes;
+  // If it is not 0, no more workgroups are launched than this many for each multiprocessor.
+  int persistent;
 } stc_rt_entry;
 
 typedef struct {
@@ -82,13 +84,14 @@ static inline const char* stc_rt_bind(stc_rt_driver* d, void* library, bool is_h
       STC_RT_FIND(unload, is_hip ? "hipModuleUnload" : "cuModuleUnload") &&
       STC_RT_FIND(get_function, is_hip ? "hipModuleGetFunction" : "cuModuleGetFunction") &&
       STC_RT_FIND(launch, is_hip ? "hipModuleLaunchKernel" : "cuLaunchKernel") &&
-      (is_hip ? STC_RT_FIND(get_device, "hipGetDevice")
-              : STC_RT_FIND(get_context, "cuCtxGetCurrent") &&
-                    STC_RT_FIND(set_context, "cuCtxSetCurrent") &&
-                    STC_RT_FIND(retain_primary_context, "cuDevicePrimaryCtxRetain") &&
-                    STC_RT_FIND(get_context_id, "cuCtxGetId") &&
-                    STC_RT_FIND(set_function_attribute, "cuFuncSetAttribute") &&
-                    STC_RT_FIND(encode_tensor_map, "cuTensorMapEncodeTiled"));
+      STC_RT_FIND(get_device, is_hip ? "hipGetDevice" : "cuCtxGetDevice") &&
+      (is_hip || (STC_RT_FIND(get_device_attribute, "cuDeviceGetAttribute") &&
+                  STC_RT_FIND(get_context, "cuCtxGetCurrent") &&
+                  STC_RT_FIND(set_context, "cuCtxSetCurrent") &&
+                  STC_RT_FIND(retain_primary_context, "cuDevicePrimaryCtxRetain") &&
+                  STC_RT_FIND(get_context_id, "cuCtxGetId") &&
+                  STC_RT_FIND(set_function_attribute, "cuFuncSetAttribute") &&
+                  STC_RT_FIND(encode_tensor_map, "cuTensorMapEncodeTiled")));
 #undef STC_RT_FIND
   return found ? NULL : name;
 }
@@ -139,9 +142,17 @@ static inline int64_t stc_rt_most_workgroups(int axis) { return axis ? UINT16_MA
 
 static inline int stc_rt_enqueue(const stc_rt_driver* d, void* function, const stc_rt_entry* entry,
                                  const int64_t grid[3], void* stream, void** arguments) {
-  return d->launch(function, (unsigned)grid[0], (unsigned)grid[1], (unsigned)grid[2],
-                   entry->block[0], entry->block[1], entry->block[2], (unsigned)entry->shared_bytes,
-                   stream, arguments, NULL);
+  enum { STC_RT_MULTIPROCESSOR_COUNT = 16 };
+  int64_t width = grid[0];
+  if (entry->persistent > 0 && d->get_device_attribute) {
+    int device = 0, units = 0, status = d->get_device(&device);
+    if (!status) status = d->get_device_attribute(&units, STC_RT_MULTIPROCESSOR_COUNT, device);
+    if (status) return status;
+    if (width > (int64_t)units * entry->persistent) width = (int64_t)units * entry->persistent;
+  }
+  return d->launch(function, (unsigned)width, (unsigned)grid[1], (unsigned)grid[2], entry->block[0],
+                   entry->block[1], entry->block[2], (unsigned)entry->shared_bytes, stream,
+                   arguments, NULL);
 }
 
 // NOLINTEND

@@ -45,7 +45,9 @@ void checkAddresses(const Manifest::Kernel& kernel, std::span<const int64_t> byt
 }
 
 stc_rt_entry entryOf(const Manifest::Launch& launch) {
-  stc_rt_entry entry = {.symbol = launch.symbol.c_str(), .shared_bytes = launch.dynamicSharedBytes};
+  stc_rt_entry entry = {.symbol = launch.symbol.c_str(),
+                        .shared_bytes = launch.dynamicSharedBytes,
+                        .persistent = launch.persistent};
   std::ranges::copy(launch.block, entry.block);
   return entry;
 }

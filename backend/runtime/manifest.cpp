@@ -63,6 +63,7 @@ Json writeLaunch(const Manifest::Launch& launch) {
   Json json = {{"symbol", launch.symbol}};
   if (launch.when) json["when"] = launch.when->str();
   json["grid"] = listOf(launch.grid, writeExpr);
+  if (launch.persistent > 0) json["persistent"] = launch.persistent;
   json["block"] = launch.block;
   json["dynamic_shared_bytes"] = launch.dynamicSharedBytes;
   json["args"] = listOf(launch.arguments, writeArgument);
@@ -158,7 +159,8 @@ Manifest::Launch readLaunch(const Json& json) {
       .grid = std::array{readExpr(grid.at(0)), readExpr(grid.at(1)), readExpr(grid.at(2))},
       .block = json.at("block"),
       .dynamicSharedBytes = json.at("dynamic_shared_bytes"),
-      .arguments = readList(json.at("args"), readArgument)};
+      .arguments = readList(json.at("args"), readArgument),
+      .persistent = json.value("persistent", 0)};
   if (json.contains("when")) launch.when = readWhole(json.at("when"), parseCondition);
   return launch;
 }

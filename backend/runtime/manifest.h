@@ -53,6 +53,9 @@ struct Manifest {
     int dynamicSharedBytes = 0;
     std::optional<Condition> when;
     std::vector<Argument> arguments;
+    /// If it is not 0, any smaller grid does the same work, and this many workgroups for each
+    /// multiprocessor do it fastest.
+    int persistent = 0;
   };
 
   struct Kernel {

@@ -113,6 +113,18 @@ void loadIntoShared(Call& call) {
                             kBytes, Access::Write));
 }
 
+/// (address). Of 16 lanes, four name the parts of each row of a 4 by 16 matrix of 16-bit elements,
+/// and each gets a column.
+void readTransposed(Call& call) {
+  const int column = call.lane() % 16;
+  for (int row = 0; row < 4; ++row) {
+    const auto part = call.inLane(call.lane() - column + 4 * row + column / 4).operand<uint64_t>(0);
+    if (part % 8) throw Fault("an address of ds_read_tr is misaligned");
+    std::memcpy(&call.resultBytes()[2 * row],
+                call.memory().access(call.thread(), part + column % 4 * 2, 2, 2, Access::Read), 2);
+  }
+}
+
 /// (high, low, selectors). 0 to 7 pick a byte, 8 to 11 the sign of a 16-bit half, 12 is zero and
 /// anything more is all ones.
 void permuteBytes(Call& call) {
@@ -169,6 +181,7 @@ constexpr auto kModels = std::to_array<Model>({
   {"llvm.amdgcn.ballot",         everyChip, ActiveLanes, ballot},
   {"llvm.amdgcn.permlanex16",    isRdna,    Wave,        permuteAcrossRows},
   {"llvm.amdgcn.global.load.lds", chipWith<kDirectLoads>, Wave, loadIntoShared},
+  {"llvm.amdgcn.ds.read.tr16.b64", chipWith<kTransposingReads>, Wave, readTransposed},
   {"llvm.amdgcn.perm",           everyChip, Thread,      permuteBytes},
   {"llvm.amdgcn.fmed3.f32",      everyChip, Thread,      median},
   {"llvm.amdgcn.rcp.f32",        everyChip, Thread,      approximate<kRcp>},

@@ -183,6 +183,13 @@ void Memory::orderBySignal(uint64_t address, uint64_t size) {
   asyncProxy_.needsNoFence(address, size);
 }
 
+void Memory::forgetReads(uint64_t address, uint64_t size) {
+  Region& region = *regionAt(address);
+  // Out of bounds, the access that follows fails.
+  for (uint64_t byte = address - region.address; size-- > 0 && byte < region.size; ++byte)
+    region.history[byte].reader = 0;
+}
+
 Stamp Memory::horizon(const Region& region) {
   const Ordering& ordering = orderingOf(region);
   return region.use == Use::Shared ? ordering.workgroupStart() : ordering.launchStart();

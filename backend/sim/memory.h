@@ -54,6 +54,8 @@ class Memory {
   bool isWritten(uint64_t address);
   /// The write to shared memory that was just made is TMA's, which needs no barrier and no fence.
   void orderBySignal(uint64_t address, uint64_t size);
+  /// An mbarrier has ordered the reads of this shared memory before whatever comes next.
+  void forgetReads(uint64_t address, uint64_t size);
   void checkOutputsWritten() const;
 
   /// Shared memory's and then global memory's, since a fence may cover only the first.

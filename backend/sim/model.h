@@ -9,6 +9,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <set>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -26,7 +27,7 @@ enum class Scope : uint8_t {
   Thread,
   ActiveLanes,  ///< Whichever lanes of the wave come to it.
   Wave,         ///< Every lane of the wave.
-  Workgroup,    ///< Every thread. The model then runs once.
+  Workgroup,    ///< Every thread, or as many as a second operand says. The model then runs once.
 };
 
 using ChipTest = bool (*)(const Target&);
@@ -79,8 +80,9 @@ struct InFlight {
 };
 
 struct Mbarrier {
+  /// The arrivals that end a phase, and those that this one has had.
+  int expected = 1, arrivals = 0;
   int phase = 0;
-  bool hasArrival = false;
   int64_t pendingBytes = 0;
   /// What the work of this phase does when it ends.
   std::vector<std::function<void()>> endings;
@@ -102,7 +104,12 @@ struct TensorMemory {
 struct Surroundings {
   const Target& target;
   Memory& memory;
-  std::array<uint32_t, 3> block, workgroup;
+  std::array<uint32_t, 3> block, workgroup, grid;
+  /// A model sets this to let other waves run first. One that `Waits` is then run again.
+  enum class Turn : uint8_t { GoesOn, Yields, Waits };
+  mutable Turn turn = Turn::GoesOn;
+  /// The threads whose last wait was for others to be done with a buffer.
+  mutable std::set<int> refillers;
   /// By thread and kind.
   mutable std::map<std::pair<int, int>, InFlight> inFlight;
   /// By address.

@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include "backend/sim/described.h"
 #include "backend/sim/matrix_unit.h"
 #include "ir/codec.h"
 
@@ -103,6 +104,17 @@ void loadMatrices(Call& call) {
   }
 }
 
+/// The same, but four lanes get a column of 16-bit elements.
+void loadTransposedMatrices(Call& call) {
+  for (int i = 0; i < 8; ++i) {
+    const auto row = call.inLane(8 * (i / 2) + call.lane() % 4 * 2 + i % 2).operand<uint64_t>(0);
+    if (row % kRowBytes) throw Fault("a row of ldmatrix is misaligned");
+    std::memcpy(&call.resultBytes()[2 * i],
+                call.memory().access(call.thread(), row + call.lane() / 4 * 2, 2, 2, Access::Read),
+                2);
+  }
+}
+
 enum Queue : uint8_t { kCopies, kProducts };
 
 template <Queue queue>
@@ -138,18 +150,8 @@ void copyAsync(Call& call) {
 
 void awaitCopies(Call& call) { await(call, kCopies); }
 
-/// The address of 16 bytes of a line. In the 128-byte mode, a line takes that many, the descriptor
-/// gives the distance between groups of 8 lines, and bits 7 to 9 of the address flip bits 4 to 6.
-uint64_t describedAddress(uint64_t descriptor, int line, int byte) {
-  if (descriptor >> 62 != 1 || (descriptor >> 49 & 7))
-    throw Fault("only the 128-byte swizzle with no base offset is modelled");
-  const auto field = [&](int first) { return (descriptor >> first & 0x3fff) << 4; };
-  const uint64_t address = field(0) + line / 8 * field(32) + line % 8 * 128 + byte;
-  return address ^ (address >> 7 & 7) << 4;
-}
-
-/// (A's descriptor or its four words as `mma` has them, B's descriptor, whether to add C, C). Each
-/// of four waves makes 16 rows. It reads from now until it is waited for.
+/// (A's descriptor or its four words as `mma` has them, B's descriptor, whether to add C, whether B
+/// is transposed, C). Each of four waves makes 16 rows. It reads from now until it is waited for.
 void warpgroupMma(Call& call) {
   const int ofB = call.operandBytes(0).size() == 4 ? 4 : 1;
   if (ofB == 1) call.uniformOperand(0);
@@ -166,18 +168,21 @@ void warpgroupMma(Call& call) {
   }
   for (int side = ofB == 4; side < 2; ++side) {
     const int first = side ? 0 : thread / kLanes % 4 * 16;
-    for (int line = 0; line < (side ? variant.columns : 16); ++line) {
-      for (int k = 0; k < variant.depth; k += perRow) {
-        addresses.push_back(describedAddress(call.operand<uint64_t>(side * ofB), first + line,
-                                             k * variant.bits / 8));
-        const uint8_t* bytes =
-            call.memory().access(thread, addresses.back(), kRowBytes, kRowBytes, Access::Read);
-        call.memory().asyncProxy().beginRead(thread, addresses.back(), kRowBytes);
-        unit.load(side, line, k, {bytes, kRowBytes}, 0, perRow, variant.bits);
-      }
-    }
+    const auto descriptor = call.operand<uint64_t>(side * ofB);
+    if (descriptor >> 62 != 1 || (descriptor >> 49 & 7))
+      throw Fault("only the 128-byte swizzle with no base offset is modelled");
+    loadDescribed(unit, side,
+                  {descriptor, first, side ? variant.columns : 16, variant.bits,
+                   side && call.operand(ofB + 2)},
+                  [&](uint64_t address) {
+                    const uint8_t* bytes =
+                        call.memory().access(thread, address, kRowBytes, kRowBytes, Access::Read);
+                    call.memory().asyncProxy().beginRead(thread, address, kRowBytes);
+                    addresses.push_back(address);
+                    return bytes;
+                  });
   }
-  writeResults(call, unit, call.operand(ofB + 1) ? std::optional(ofB + 2) : std::nullopt);
+  writeResults(call, unit, call.operand(ofB + 1) ? std::optional(ofB + 3) : std::nullopt);
   call.inFlight(kProducts).open.emplace_back([&memory = call.memory(), thread, addresses] {
     for (const uint64_t address : addresses) {
       memory.access(thread, address, kRowBytes, kRowBytes, Access::Read);
@@ -206,6 +211,7 @@ class Catalogue {
   // clang-format off
   std::vector<Model> models = {
     {"llvm.nvvm.ldmatrix.sync.aligned.m8n8.x4.b16", kTuring, Wave,   loadMatrices},
+    {"llvm.nvvm.ldmatrix.sync.aligned.m8n8.x4.trans.b16", kTuring, Wave, loadTransposedMatrices},
     {"llvm.nvvm.cp.async.cg.shared.global.16",      kAmpere, Thread, copyAsync<false>},
     {"llvm.nvvm.cp.async.cg.shared.global.16.s",    kAmpere, Thread, copyAsync<true>},
     {"llvm.nvvm.cp.async.commit.group",             kAmpere, Thread, commit<kCopies>},

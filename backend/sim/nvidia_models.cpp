@@ -12,6 +12,8 @@ namespace {
 using enum Element;
 using enum Scope;
 
+void gridWidth(Call& call) { call.setResult(call.surroundings().grid[0]); }
+
 void barrier(Call& call) {
   for (Ordering& ordering : call.memory().orderings()) ordering.fencedBarrier();
   call.memory().asyncProxy().barrier();
@@ -105,7 +107,9 @@ constexpr auto kModels = std::to_array<Model>({
   {"llvm.nvvm.read.ptx.sreg.ctaid.x",        everyChip,  Thread,    workgroupId<0>},
   {"llvm.nvvm.read.ptx.sreg.ctaid.y",        everyChip,  Thread,    workgroupId<1>},
   {"llvm.nvvm.read.ptx.sreg.ctaid.z",        everyChip,  Thread,    workgroupId<2>},
+  {"llvm.nvvm.read.ptx.sreg.nctaid.x",       everyChip,  Thread,    gridWidth},
   {"llvm.nvvm.barrier.cta.sync.aligned.all", everyChip,  Workgroup, barrier},
+  {"llvm.nvvm.barrier.cta.sync.aligned.count", everyChip, Workgroup, barrier},
 
   {"llvm.nvvm.shfl.sync.bfly.i32",           everyChip,  Wave,      shuffle<Shuffle::Butterfly>},
   {"llvm.nvvm.shfl.sync.idx.i32",            everyChip,  Wave,      shuffle<Shuffle::Index>},

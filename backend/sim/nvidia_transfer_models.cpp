@@ -14,9 +14,8 @@ constexpr int kChunkBytes = 16, kLineBytes = 128;
 /// (address, count)
 void initialize(Call& call) {
   const auto address = call.operand<uint64_t>(0);
-  if (call.operand(1) != 1) throw Fault("only an mbarrier that expects one arrival is modelled");
   call.memory().access(call.thread(), address, 8, 8, Access::Write);
-  if (!call.surroundings().mbarriers.try_emplace(address).second)
+  if (!call.surroundings().mbarriers.try_emplace(address, call.operand<int32_t>(1)).second)
     throw Fault("an mbarrier is initialized twice");
 }
 
@@ -27,16 +26,29 @@ void arriveAndExpect(Call& call) {
   barrier.pendingBytes += call.operand(1);
 }
 
-/// (address, parity). Waves run in order, and the first starts the copies, so no wait blocks. Only
-/// now do the bytes arrive.
+/// (address). Whoever waits for the phase goes on at once, and so spoils what is given up too soon.
+void arrive(Call& call) {
+  Mbarrier& barrier = mbarrierAt(call, call.operand<uint64_t>(0));
+  barrier.arrive();
+  if (barrier.arrivals == barrier.expected) call.surroundings().turn = Surroundings::Turn::Yields;
+}
+
+/// (address, parity). Only now do the bytes arrive.
 void tryWait(Call& call) {
+  const Surroundings& surroundings = call.surroundings();
   Mbarrier& barrier = mbarrierAt(call, call.operand<uint64_t>(0));
   call.setResult<uint8_t>(1);
+  if (barrier.expected > 1)
+    surroundings.refillers.insert(call.thread());
+  else
+    surroundings.refillers.erase(call.thread());
   if (barrier.phase % 2 != call.operand(1)) return;
-  if (!barrier.hasArrival || barrier.pendingBytes != 0)
-    throw Fault("waits for a phase of an mbarrier that does not complete");
+  if (barrier.arrivals < barrier.expected || barrier.pendingBytes != 0) {
+    surroundings.turn = Surroundings::Turn::Waits;
+    return;
+  }
   for (const std::function<void()>& end : barrier.endings) end();
-  barrier = {barrier.phase + 1};
+  barrier = {.expected = barrier.expected, .phase = barrier.phase + 1};
 }
 
 /// (destination, mbarrier, map, coordinates..., and options that are not used)
@@ -64,6 +76,8 @@ void copyBox(Call& call) {
     if (inside > 0)
       std::copy_n(memory.access(call.thread(), source, inside, kChunkBytes, Access::Read), inside,
                   chunk.data());
+    if (call.surroundings().refillers.contains(call.thread()))
+      memory.forgetReads(address, kChunkBytes);
     uint8_t* destination =
         memory.access(call.thread(), address, kChunkBytes, kChunkBytes, Access::Write);
     std::fill_n(destination, kChunkBytes, 0x7f);
@@ -78,6 +92,9 @@ void elect(Call& call) {
   call.setResult<uint8_t>(call.lane() == 0, 4);
 }
 
+/// (count). Registers are ptxas's business.
+void setRegisters(Call& /*call*/) {}
+
 constexpr ChipTest kHasTma = chipWith<kWgmma, kTcgen05>;
 
 // clang-format off
@@ -85,7 +102,10 @@ constexpr auto kModels = std::to_array<Model>({
   {"llvm.nvvm.elect.sync",                                     kHasTma, Scope::Wave,   elect},
   {"llvm.nvvm.mbarrier.init.shared",                           kHasTma, Scope::Thread, initialize},
   {"llvm.nvvm.mbarrier.arrive.expect.tx.scope.cta.space.cta",  kHasTma, Scope::Thread, arriveAndExpect},
-  {"llvm.nvvm.mbarrier.try.wait.parity.scope.cta.space.cta",   kHasTma, Scope::Wave,   tryWait},
+  {"llvm.nvvm.mbarrier.try.wait.parity.scope.cta.space.cta",   kHasTma, Scope::ActiveLanes, tryWait},
+  {"llvm.nvvm.mbarrier.arrive.shared",                         kHasTma, Scope::ActiveLanes, arrive},
+  {"llvm.nvvm.setmaxnreg.inc.sync.aligned.u32",                kHasTma, Scope::Wave,   setRegisters},
+  {"llvm.nvvm.setmaxnreg.dec.sync.aligned.u32",                kHasTma, Scope::Wave,   setRegisters},
   {"llvm.nvvm.cp.async.bulk.tensor.g2s.tile.2d",               kHasTma, Scope::Thread, copyBox},
   {"llvm.nvvm.cp.async.bulk.tensor.g2s.tile.4d",               kHasTma, Scope::Thread, copyBox},
 });
@@ -94,7 +114,7 @@ constexpr auto kModels = std::to_array<Model>({
 }  // namespace
 
 void Mbarrier::arrive() {
-  if (std::exchange(hasArrival, true))
+  if (++arrivals > expected)
     throw Fault("an mbarrier gets an arrival before anyone has seen its last phase complete");
 }
 

@@ -39,9 +39,13 @@ class Simulator final : public Device {
       ArgumentValues arguments(kernel, *launch, invocation.sizes);
       arguments.fill(scalarsInOrder(kernel, invocation.scalars), addresses);
       Workgroup workgroup(target_, *launch, program, memory, arguments.words);
-      for (uint32_t z = 0; z < grid[2]; ++z)
-        for (uint32_t y = 0; y < grid[1]; ++y)
-          for (uint32_t x = 0; x < grid[0]; ++x) workgroup.run({x, y, z});
+      std::array<uint32_t, 3> own{};
+      std::ranges::copy(grid, own.begin());
+      // So that even in a small product, a persistent workgroup has several tiles.
+      if (launch->persistent > 0) own[0] = (own[0] + 2) / 3;
+      for (uint32_t z = 0; z < own[2]; ++z)
+        for (uint32_t y = 0; y < own[1]; ++y)
+          for (uint32_t x = 0; x < own[0]; ++x) workgroup.run({x, y, z}, own);
     }
     try {
       memory.checkOutputsWritten();

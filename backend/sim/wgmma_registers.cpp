@@ -45,7 +45,7 @@ ArrayRef<Use> sumsOf(const Value& value) {
   if (!isProduct(value) && !isWait(value)) return {};
   const auto& call = cast<CallInst>(value);
   // A product starts with its left side, which is a descriptor or four words.
-  const int inputs = isWait(value) ? 1 : call.getArgOperand(0)->getType()->isIntegerTy(64) ? 3 : 6;
+  const int inputs = isWait(value) ? 1 : call.getArgOperand(0)->getType()->isIntegerTy(64) ? 4 : 7;
   return {call.arg_begin() + inputs, call.arg_end()};
 }
 

@@ -34,7 +34,8 @@ Workgroup::Workgroup(const Target& target, const Manifest::Launch& launch, Progr
   memory.beginLaunch(program.variables, scattered, threads_.size());
 }
 
-void Workgroup::run(std::array<uint32_t, 3> id) {
+void Workgroup::run(std::array<uint32_t, 3> id, std::array<uint32_t, 3> grid) {
+  surroundings_.grid = grid;
   surroundings_.workgroup = id;
   try {
     runToEnd();
@@ -48,32 +49,55 @@ void Workgroup::runToEnd() {
   surroundings_.memory.beginWorkgroup();
   surroundings_.inFlight.clear();
   surroundings_.mbarriers.clear();
+  surroundings_.refillers.clear();
   std::ranges::fill(threads_, Thread());
-  for (;;) {
+  while (!std::ranges::all_of(threads_, &Thread::hasEnded)) {
+    bool hasMoved = false;
     forEachWave(calls_, surroundings_.target.waveSize,
-                [&](std::span<Call> wave) { runToBarrier(wave); });
-    const auto waiting = std::ranges::find_if(calls_, [](const Call& call) { return call.site_; });
-    if (waiting == calls_.end()) break;
-    requireAllAt(calls_, waiting->site_, "barrier");
-    waiting->site_->model->run(*waiting);
-    for (Call& call : calls_) call.site_ = nullptr;
+                [&](std::span<Call> wave) { hasMoved |= takeTurn(wave); });
+    if (!passBarrier(/*isStuck=*/!hasMoved) && !hasMoved) {
+      current_ = std::ranges::find_if(calls_, [](const Call& call) { return call.site_; })->thread_;
+      throw Fault("waits for a phase of an mbarrier that does not complete");
+    }
   }
   if (surroundings_.tensorMemory.columns) throw Fault("ends with tensor memory allocated");
 }
 
-void Workgroup::runToBarrier(std::span<Call> wave) {
-  for (;;) {
-    for (const Call& call : wave)
-      if (!call.site_ && !threads_[call.thread_].hasEnded) resume(call.thread_);
+bool Workgroup::takeTurn(std::span<Call> wave) {
+  using enum Surroundings::Turn;
+  for (bool hasMoved = false;;) {
+    for (const Call& call : wave) {
+      if (call.site_ || threads_[call.thread_].hasEnded) continue;
+      resume(call.thread_);
+      hasMoved = true;
+    }
     const Site* site = nextExchange(wave);
-    if (!site) return;
+    if (!site) return hasMoved;
+    surroundings_.turn = GoesOn;
     for (Call& call : wave) {
       current_ = call.thread_;
       if (call.site_ == site) site->model->run(call);
+      if (surroundings_.turn == Waits) return hasMoved;
     }
     for (Call& call : wave)
       if (call.site_ == site) call.site_ = nullptr;
+    if (surroundings_.turn == Yields) return true;
   }
+}
+
+bool Workgroup::passBarrier(bool isStuck) {
+  const auto waiting = std::ranges::find_if(calls_, [](const Call& call) {
+    return call.site_ && call.site_->model->scope == Scope::Workgroup;
+  });
+  if (waiting == calls_.end()) return false;
+  const Site* site = waiting->site_;
+  const auto members = std::span(calls_).first(
+      std::min<size_t>(site->operands.size() > 1 ? waiting->operand(1) : SIZE_MAX, calls_.size()));
+  if (isStuck) requireAllAt(members, site, "barrier");
+  if (std::ranges::count(members, site, &Call::site_) != std::ssize(members)) return false;
+  site->model->run(*waiting);
+  for (Call& call : members) call.site_ = nullptr;
+  return true;
 }
 
 const Site* Workgroup::nextExchange(std::span<const Call> wave) {
@@ -96,7 +120,7 @@ void Workgroup::requireAllAt(std::span<const Call> calls, const Site* site, std:
     throw Fault(
         "divergent {}: {} while thread {} waits at {}", what,
         call.site_ ? fmt::format("waits at a different {}", call.site_->model->name) : "has ended",
-        std::ranges::find(calls, site, &Call::site_)->thread_, site->model->name);
+        std::ranges::find(calls_, site, &Call::site_)->thread_, site->model->name);
   }
 }
 

@@ -1,5 +1,5 @@
 // Runs the threads of one launch, a workgroup at a time. A thread runs until it must wait for its
-// wave or at a barrier.
+// wave, at a barrier or at an mbarrier.
 #pragma once
 
 #include <exception>
@@ -17,7 +17,7 @@ class Workgroup {
             std::vector<uint64_t> arguments);
 
   /// Throws Error for a fault, and is then of no further use.
-  void run(std::array<uint32_t, 3> id);
+  void run(std::array<uint32_t, 3> id, std::array<uint32_t, 3> grid);
 
   // What the compiled code calls, on a thread's own stack.
   static uint8_t* onAccess(Workgroup* self, uint64_t address, uint32_t size, uint32_t align,
@@ -32,7 +32,10 @@ class Workgroup {
   };
 
   void runToEnd();
-  void runToBarrier(std::span<Call> wave);
+  /// Until it must wait for another wave. Returns whether it got any further.
+  bool takeTurn(std::span<Call> wave);
+  /// If all have come to one. Where `isStuck`, no more will.
+  bool passBarrier(bool isStuck);
   void resume(int thread);
   Fiber* idleFiber();
   /// Null if each lane has ended or is at a barrier.

@@ -22,9 +22,17 @@ struct Choices {
     Threads,  ///< They never do, and no launch takes a tensor map.
   };
 
+  /// Who starts the transfers that feed wgmma.
+  enum class Pipeline : uint8_t {
+    Persistent,  ///< A producer, and a workgroup goes on to further tiles of a plain product.
+    Producer,    ///< A warpgroup that does nothing else.
+    Uniform,     ///< One of the threads that multiply.
+  };
+
   Subnormals subnormals = Subnormals::Keep;
   Order order = Order::Fixed;
   Loads loads = Loads::Tma;
+  Pipeline pipeline = Pipeline::Persistent;
 
   // The planner decides those that are absent. They change no bits.
   /// A workgroup's part of a product that is not streamed.

@@ -27,6 +27,7 @@ enum Feature : uint32_t {
   kWaveIntegerReduce = 1 << 10,  ///< Reduces a wave's integers in one instruction (NVIDIA).
   kMixedFma = 1 << 11,           ///< An f32 multiply-add widens its f16 operands for nothing (AMD).
   kDirectLoads = 1 << 12,        ///< Loads 16 bytes a lane straight into shared memory (AMD).
+  kTransposingReads = 1 << 13,   ///< Reads shared memory across lines of 16-bit elements (AMD).
   kMatrixFlush = 1 << 19,        ///< Its 16-bit matrix instructions read subnormals as 0.
 
   // Generations of matrix instructions. backend/target/instructions.cpp says what each adds.

@@ -173,6 +173,7 @@ class LaunchParser {
     const auto sizes = symbols_;
     Domain domain{launch_.threads, readParenthesized()};
     if (in_.take("used=")) domain.isUsed = readParenthesized();
+    domain.isSpecialized = in_.take("specialized");
     domain_ = &domain;
     symbols_["$thread"] = domain.thread();
     symbols_["$group"] = domain.group();
@@ -278,6 +279,7 @@ class LaunchParser {
     else if (is("stages"))      op.stages = number(1, op.kind == Kind::Loop ? kMostStages : 0);
     else if (is("ahead"))       op.ahead = number(1, kMostStages);
     else if (is("pending"))     op.pending = number(0, kMostStages);
+    else if (is("arrivals"))    op.arrivals = number(1, kMostThreads);
     else if (is("format"))      op.format = readElement();
     else if (is("saturate"))    op.cast.saturate = in_.oneOf(std::array{"false"sv, "true"sv}, "truth value");
     else if (is("round"))       op.cast.rounding = static_cast<Rounding>(in_.oneOf(kRoundingNames, "rounding"));
@@ -328,7 +330,7 @@ class LaunchParser {
       domain_->symbols[name] = definesIndices ? domain_->digitsOf(op, target_.waveSize) : Digits();
       symbols_[name] = symbol;
     }
-    if (op.kind == Kind::Loop) readBody(op, depth + 1);
+    if (op.hasBody()) readBody(op, depth + 1);
     return op;
   }
 

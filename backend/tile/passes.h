@@ -5,6 +5,8 @@
 
 namespace stc::tile {
 
+/// Moves the transfers of a domain that asks for it to a producer, which runs ahead by itself.
+void specialize(Domain& domain, const Launch& launch);
 /// Moves the loads of each loop that has `stages` some iterations ahead of their use.
 void pipeline(Domain& domain, const Launch& launch);
 /// Gives the shared buffers their offsets.

@@ -10,6 +10,7 @@
 
 #include "backend/tile/needs.h"
 #include "backend/tile/passes.h"
+#include "backend/tile/renamer.h"
 
 namespace stc::tile {
 namespace {
@@ -38,7 +39,19 @@ Op hold(std::vector<Tile> tiles, bool orders) {
   return {.kind = Kind::Hold, .operands = std::move(tiles), .flags = orders ? kOrders : 0U};
 }
 
-bool isTransfer(const Op& op) { return op.kind == Kind::Transfer; }
+/// With no stage to spare, an iteration's copies can at least be under way together.
+Op withCopiesFirst(Op loop, const Ops& early) {
+  std::unordered_set<int> buffers;
+  for (const Op& op : early)
+    if (op.kind == Kind::Copy) buffers.insert(op.shared[0].buffer);
+  Ops body = extractSlice(loop.body, [&](const Op& op) {
+    return op.kind == Kind::Copy && buffers.contains(op.shared[0].buffer);
+  });
+  append(body, std::move(loop.body));
+  loop.body = std::move(body);
+  loop.stages = 0;
+  return loop;
+}
 
 class Pipeliner {
  public:
@@ -50,8 +63,11 @@ class Pipeliner {
 
   Ops run() {
     const Op unchanged = loop_;
-    findProducers();
-    if (producers_.empty()) return {unchanged};
+    findEarly();
+    if (early_.empty() && !std::ranges::count(loop_.body, Kind::Arrive, &Op::kind))
+      return {unchanged};
+    if (loop_.stages == 1 && std::ranges::count(early_, Kind::Copy, &Op::kind))
+      return {withCopiesFirst(unchanged, early_)};
     // Accumulators that stay with an asynchronous dot keep one more stage in use.
     const bool leavesSums = std::ranges::count(loop_.body, Kind::Issue, &Op::kind) &&
                             !std::ranges::count(loop_.body, Kind::Collect, &Op::kind);
@@ -64,7 +80,7 @@ class Pipeliner {
     if (leavesSums && loop_.stages >= loop_.ahead + 2) awaitLater();
 
     Ops ops;
-    if (std::ranges::any_of(producers_, isTransfer)) {
+    if (std::ranges::any_of(early_, &Op::isTransfer)) {
       signals_ = domain_.shared.size();
       domain_.shared.push_back(
           {Element::I64, {Digits::memory(1, std::bit_ceil<unsigned>(loop_.stages))}});
@@ -78,10 +94,10 @@ class Pipeliner {
  private:
   /// Takes out of the body the shares, copies and prefetches that depend on nothing but the counter
   /// and global memory.
-  void findProducers() {
+  void findEarly() {
     std::unordered_set<Tile> late(loop_.arguments.begin(), loop_.arguments.end());
     std::unordered_set<std::string> lateSymbols;
-    std::unordered_set<const Op*> early;
+    std::unordered_set<const Op*> ends;
     for (const Op& op : loop_.body) {
       bool isLate =
           op.kind == Kind::Fetch || op.kind == Kind::Dot || op.kind == Kind::Loop ||
@@ -93,19 +109,19 @@ class Pipeliner {
         late.insert(op.results.begin(), op.results.end());
         for (const Expr& symbol : op.symbols) lateSymbols.insert(symbol.asAtom()->name);
       } else if (op.fillsShared() || op.kind == Kind::Prefetch) {
-        early.insert(&op);
+        ends.insert(&op);
       }
     }
 
     Needs needs;
     Ops rest;
     for (const Op& op : std::views::reverse(loop_.body)) {
-      if (!early.contains(&op)) rest.push_back(op);
-      if (!early.contains(&op) && !needs.includeOutputOf(op)) continue;
+      if (!ends.contains(&op)) rest.push_back(op);
+      if (!ends.contains(&op) && !needs.includeOutputOf(op)) continue;
       needs.addInputsOf(op);
-      producers_.push_back(op);
+      early_.push_back(op);
     }
-    std::ranges::reverse(producers_);
+    std::ranges::reverse(early_);
     loop_.body.assign(rest.rbegin(), rest.rend());
     removeDeadOps(loop_.body);
   }
@@ -117,57 +133,25 @@ class Pipeliner {
       if (op.kind == Kind::Await) op = awaitOf(op.shared[0].buffer, 2, counter_ + 3);
   }
 
-  Expr newSymbol(const Expr& extent, Digits digits = {}) {
-    const std::string name = "$p" + std::to_string(domain_.symbols.size());
-    domain_.symbols[name] = std::move(digits);
-    return Expr::index(name, extent);
-  }
-
-  Expr named(Ops& ops, const Expr& value, const Expr& extent) {
-    if (value.constant()) return value;
-    ops.push_back({.kind = Kind::Let, .expr = value, .symbols = {newSymbol(extent)}});
-    return ops.back().symbols[0];
-  }
-
-  /// A copy of the producers for another iteration. Adds what they prefetch to `prefetched`.
+  /// A copy of the early ops for another iteration. Adds what they prefetch to `prefetched`.
   Ops produce(const Expr& iteration, const Expr& stage, std::vector<Tile>& prefetched) {
     Ops ops, transfers;
     // Past the end, the last tile is made again. That keeps branches out of the loop.
-    const std::string& counter = counter_.asAtom()->name;
-    std::unordered_map<std::string, Expr> symbols = {
-        {counter, iteration == 0 ? 0 : named(ops, minOf(iteration, iterations_ - 1), iterations_)}};
-    std::unordered_map<Tile, Tile> tiles;
-    const auto rename = [&](Expr& expr, bool isClamped = true) {
-      expr = expr.substitute([&](const Atom& atom) {
-        if (!isClamped && atom.name == counter) return std::optional(iteration);
-        const auto found = symbols.find(atom.name);
-        return found == symbols.end() ? std::nullopt : std::optional(found->second);
-      });
-    };
-    for (Op op : producers_) {
-      for (Tile& operand : op.operands)
-        if (tiles.contains(operand)) operand = tiles[operand];
-      rename(op.expr);
-      if (op.global) rename(op.global->offset);
-      for (Expr condition : std::exchange(op.guard, {})) {
-        rename(condition);
-        require(op.guard, condition);
-      }
-      for (Expr& position : op.corner) rename(position, /*isClamped=*/false);
+    const Expr clamped =
+        iteration == 0 ? 0 : named(domain_, ops, minOf(iteration, iterations_ - 1), iterations_);
+    Renamer rename(domain_);
+    for (const Op& early : early_) {
+      rename.bind(counter_, early.isTransfer() ? iteration : clamped);
+      Op op = rename(early);
       // Nothing would await a transfer past the end.
-      if ((isTransfer(op) || (op.kind == Kind::Load && loop_.has(kLoadsOnce))) && iteration != 0)
+      if ((op.isTransfer() || (op.global && loop_.has(kLoadsOnce))) && iteration != 0)
         require(op.guard, iterations_ - 1 - iteration);
       for (Access& access : op.shared) access.stage = stage;
-      if (isTransfer(op)) op.shared.push_back(awaitOf(*signals_, loop_.stages, stage).shared[0]);
-      for (Tile& result : op.results) result = tiles[result] = domain_.add(domain_[result]);
-      for (Expr& symbol : op.symbols) {
-        const Atom own = *symbol.asAtom();
-        symbol = symbols[own.name] = newSymbol(own.rhs, domain_.symbols.at(own.name));
-      }
+      if (op.isTransfer()) op.shared.push_back(awaitOf(*signals_, loop_.stages, stage).shared[0]);
       if (op.kind == Kind::Prefetch)
         prefetched.push_back(op.operands[0]);
       else
-        (isTransfer(op) ? transfers : ops).push_back(std::move(op));
+        (op.isTransfer() ? transfers : ops).push_back(std::move(op));
     }
     // Adjacent transfers are one arrival at their signal.
     append(ops, std::move(transfers));
@@ -183,7 +167,8 @@ class Pipeliner {
     // Dividing 64 bits by three is slow, and no buffer holds 2^31 tiles.
     const bool countsCheaply =
         std::has_single_bit<unsigned>(loop_.stages) || provablyAtMost(iterations_, INT32_MAX);
-    const Expr stage = countsCheaply ? counter_ : named(body, counter_, INT32_MAX - loop_.stages);
+    const Expr stage =
+        countsCheaply ? counter_ : named(domain_, body, counter_, INT32_MAX - loop_.stages);
     const bool shares = giveStages(rest, stage);
     Ops next = produce(counter_ + loop_.ahead, stage + loop_.ahead, yield.operands);
 
@@ -200,7 +185,7 @@ class Pipeliner {
     for (const Op& op : body)
       if (op.kind == Kind::Load) loaded.push_back(op.results[0]);
     body.push_back(hold(loaded, shares));
-    append(body, extractSlice(next, isTransfer));
+    append(body, extractSlice(next, std::mem_fn(&Op::isTransfer)));
     append(body, extractSlice(next, [](const Op& op) { return op.kind == Kind::Copy; }));
     if (signals_) body.push_back(awaitOf(*signals_, loop_.stages, stage));
     const bool isAsync = anyOp(rest, &Op::readsAsync);
@@ -218,10 +203,10 @@ class Pipeliner {
     loop_.body = std::move(body);
   }
 
-  /// Makes the body read each producer's earlier result. Returns whether any is in shared memory.
+  /// Makes the body read what an earlier iteration made. Returns whether any is in shared memory.
   bool giveStages(Ops& body, const Expr& stage) {
     std::unordered_set<int> staged;
-    for (const Op& op : producers_) {
+    for (const Op& op : early_) {
       for (const Access& access : op.shared) {
         staged.insert(access.buffer);
         domain_.shared[access.buffer].stages = loop_.stages;
@@ -231,14 +216,7 @@ class Pipeliner {
       loop_.arguments.push_back(op.results[0]);
       loop_.results.push_back(domain_.add(domain_[op.results[0]]));
     }
-    const auto visit = [&](auto& self, Ops& ops) -> void {
-      for (Op& op : ops) {
-        for (Access& access : op.shared)
-          if (staged.contains(access.buffer)) access.stage = stage;
-        self(self, op.body);
-      }
-    };
-    visit(visit, body);
+    setStage(body, staged, stage);
     return !staged.empty();
   }
 
@@ -251,7 +229,7 @@ class Pipeliner {
     Op outer{.kind = Kind::Loop,
              .operands = unchanged.operands,
              .results = unchanged.results,
-             .symbols = {newSymbol(minOf(iterations_, 1))}};
+             .symbols = {newSymbol(domain_, minOf(iterations_, 1))}};
     Op yield{Kind::Yield};
     for (size_t i = 0; i < outer.results.size(); ++i) {
       outer.arguments.push_back(domain_.add(domain_[outer.results[i]]));
@@ -266,7 +244,7 @@ class Pipeliner {
   Domain& domain_;
   Op loop_;
   Expr counter_, iterations_;
-  Ops producers_;
+  Ops early_;
   /// A shared buffer with an mbarrier for each stage.
   std::optional<int> signals_;
 };

@@ -29,6 +29,7 @@ void findLifetimes(const std::vector<Op>& ops, int& time, std::vector<Lifetime>&
     if (op.body.empty()) continue;
     findLifetimes(op.body, time, lifetimes);
     // What enters a loop from outside is needed in every iteration.
+    if (op.kind != Kind::Loop || provablyAtMost(op.iterations(), 1)) continue;
     for (Lifetime& own : lifetimes)
       if (own.first < start && own.last > start) own.last = std::max(own.last, time - 1);
   }

@@ -25,6 +25,7 @@ std::string spellAttributes(const Op& op) {
   add(op.stages > 0, "stages", op.stages);
   add(op.ahead > 0, "ahead", op.ahead);
   add(op.kind == Kind::Wait, "pending", op.pending);
+  add(op.arrivals != 1, "arrivals", op.arrivals);
   if (op.format) add(true, "format", nameOf(*op.format));
   add(!op.cast.saturate, "saturate", false);
   add(op.cast.rounding != Rounding::Nearest, "round",
@@ -50,7 +51,7 @@ class DomainPrinter {
   void print() {
     text_ += fmt::format("  domain groups=({})", domain_.groups.str());
     if (domain_.isUsed != 1) text_ += fmt::format(" used=({})", domain_.isUsed.str());
-    text_ += " {\n";
+    text_ += domain_.isSpecialized ? " specialized {\n" : " {\n";
     for (const std::string& product : domain_.products)
       text_ += "    product " + inQuotes(product) + "\n";
     for (size_t i = 0; i < domain_.shared.size(); ++i) print(i, domain_.shared[i]);
@@ -111,7 +112,7 @@ class DomainPrinter {
                    return std::string(nameOf(domain_[tile].element)) +
                           domain_[tile].digits.str(waveSize_);
                  });
-      if (op.kind == Kind::Loop) {
+      if (op.hasBody()) {
         text_ += " do (" + names(op.arguments) + ") {\n";
         print(op.body, indent + "  ");
         text_ += indent + "}";

@@ -39,6 +39,9 @@ constexpr auto kKinds = std::to_array<KindInfo>({
   {Transfer,   "transfer",    0,   0,  0,    1,     1,     true},
   {Arm,        "arm",         0,   0,  0,    0,     1,     true},
   {Await,      "await",       0,   0,  0,    0,     1,     true},
+  {Arrive,     "arrive",      0,   0,  0,    0,     1,     true},
+  {Producer,   "producer",    0,   0,  0,    0,     0,     true},
+  {Grid,       "grid",        0,   0,  0,    0,     0,     false},
   {Reserve,    "reserve",     0,   0,  0,    0,     1,     true},
   {Issue,      "issue",       0,   1,  2,    0,     3,     true},
   {Collect,    "collect",     1,   1,  1,    0,     0,     false},
@@ -102,6 +105,27 @@ std::vector<const Expr*> Op::expressions() const {
   return all;
 }
 
+std::vector<size_t> overlappedSlots(const Op& loop) {
+  // One is being multiplied, one is being filled, and one may still be read.
+  constexpr int kFewestStages = 3;
+  std::vector<size_t> slots;
+  if (loop.stages < kFewestStages) return slots;
+  const std::vector<Tile>& next = loop.body.back().operands;
+  for (const Op& op : loop.body)
+    for (size_t slot = 0; op.mayOverlap() && slot < next.size(); ++slot)
+      if (op.results[0] == next[slot] && op.operands[0] == loop.arguments[slot])
+        slots.push_back(slot);
+  return slots;
+}
+
+void setStage(std::vector<Op>& ops, const std::unordered_set<int>& buffers, const Expr& stage) {
+  for (Op& op : ops) {
+    for (Access& access : op.shared)
+      if (buffers.contains(access.buffer)) access.stage = stage;
+    setStage(op.body, buffers, stage);
+  }
+}
+
 Op awaitOf(int signals, int count, const Expr& number) {
   return {.kind = Await,
           .expr = floorMod(floorDiv(number, count), 2),
@@ -162,6 +186,14 @@ Expr Launch::groups() const {
   Expr total = 0;
   for (const Domain& domain : domains) total = total + domain.groups * domain.isUsed;
   return total;
+}
+
+bool Launch::hasProducer() const {
+  return domains.size() == 1 && std::ranges::count(domains[0].body, Producer, &Op::kind);
+}
+
+bool Launch::isPersistent() const {
+  return domains.size() == 1 && std::ranges::count(domains[0].body, Grid, &Op::kind);
 }
 
 std::vector<MappedBuffer> Launch::maps() const {

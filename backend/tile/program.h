@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "backend/target/instructions.h"
 #include "backend/target/tensor_map.h"
@@ -27,7 +28,7 @@ struct TileType {
 enum class Kind : uint8_t {
   Let, Index, Constant, Position, Test, Load, Store, Map, Bits, Take, Accumulate, Reduce, Scan,
   Share, Fetch, Copy, Dot, Loop, Yield, Prefetch, Hold, Barrier, Commit, Wait,
-  Transfer, Arm, Await, Reserve, Issue, Collect, Release,
+  Transfer, Arm, Await, Arrive, Producer, Grid, Reserve, Issue, Collect, Release,
 };
 // clang-format on
 
@@ -56,19 +57,20 @@ enum Flag : uint32_t {
   kApproximate = 1 << 6,  ///< map: the chip's own approximation.
   kLastLane = 1 << 7,     ///< reduce: only each wave's last lane needs the result.
   kContended = 1 << 8,    ///< store: the workgroup's other threads access these elements too.
-  kMatrices = 1 << 9,     ///< fetch: by ldmatrix, one matrix for each value of `along`.
+  kMatrices = 1 << 9,     ///< fetch: by one instruction for all the registers of `along`.
   kRuns = 1 << 10,        ///< loop: at least once.
   kOrders = 1 << 11,      ///< hold: no instruction moves across it.
   kGlobal = 1 << 12,      ///< barrier: it orders global memory too.
   kAsync = 1 << 13,       ///< barrier: a `dot` will read from shared memory what came before it.
   kLoadsOnce = 1 << 14,   ///< loop: `pipeline` tests for the end, rather than load a tile twice.
   kDirect = 1 << 15,      ///< copy: lanes fill adjacent chunks, unswizzled. A barrier awaits it.
+  kTransposed = 1 << 16,  ///< fetch, dot: the (right) buffer runs across the lines, not along K.
 };
 
 constexpr auto kFlagNames = std::to_array<std::string_view>(
     {"no_nan", "short_nan", "fits_bf16", "in_range", "magnitudes", "ignores_tiny", "approximate",
      "last_lane", "contended", "matrices", "runs", "orders", "global", "async", "loads_once",
-     "direct"});
+     "direct", "transposed"});
 
 struct Access {
   /// Among the launch's buffers, or the domain's shared ones.
@@ -103,6 +105,8 @@ struct Op {
   int stages = 0, ahead = 0;
   /// wait: how many of the latest may still be under way.
   int pending = 0;
+  /// arm: how many end a phase.
+  int arrivals = 1;
   /// encode, decode
   std::optional<Element> format;
   CastOptions cast;
@@ -129,6 +133,8 @@ struct Op {
   /// Whether it also may go on into the next iteration, having nothing in registers but its sums.
   bool mayOverlap() const { return isAsyncDot() && operands.size() == 1; }
   bool readsAsync() const { return isAsyncDot() || kind == Kind::Issue; }
+  bool isTransfer() const { return kind == Kind::Transfer; }
+  bool hasBody() const { return kind == Kind::Loop || kind == Kind::Producer; }
   bool usesTensorMemory() const { return kind >= Kind::Reserve; }
   bool fillsShared() const {
     return kind == Kind::Share || kind == Kind::Copy || kind == Kind::Transfer;
@@ -136,6 +142,13 @@ struct Op {
   /// Every expression that it reads.
   std::vector<const Expr*> expressions() const;
 };
+
+/// The slots of a pipelined loop whose asynchronous dots may go on into the next iteration: those
+/// whose results only go round it, if it has a stage to spare for them.
+std::vector<size_t> overlappedSlots(const Op& loop);
+
+/// Makes every access to these shared buffers name that stage.
+void setStage(std::vector<Op>& ops, const std::unordered_set<int>& buffers, const Expr& stage);
 
 /// For the phase of that number, where `count` signals take turns.
 Op awaitOf(int signals, int count, const Expr& number);
@@ -171,6 +184,8 @@ struct Domain {
   Expr groups;
   /// 0 for the sizes at which another domain does this one's work, and otherwise 1.
   Expr isUsed = 1;
+  /// Whether `specialize` may give its transfers to a producer.
+  bool isSpecialized = false;
   /// How it does each `@`, for `--explain`.
   std::vector<std::string> products;
   std::vector<SharedBuffer> shared;
@@ -214,7 +229,11 @@ struct MappedBuffer {
   bool operator==(const MappedBuffer&) const = default;
 };
 
+/// A producer is a warpgroup, since fewer waves could not hand their registers to the others.
+constexpr int kProducerThreads = 128;
+
 struct Launch {
+  /// Without a producer's.
   int threads = 0;
   /// In the manifest's terms: when its variant runs, and for which rows of that it does.
   std::optional<Condition> when;
@@ -231,6 +250,10 @@ struct Launch {
   std::vector<Domain> domains;
 
   Expr groups() const;
+  bool hasProducer() const;
+  int allThreads() const { return threads + hasProducer() * kProducerThreads; }
+  /// Whether any smaller number of workgroups does the same work.
+  bool isPersistent() const;
   /// Those of its transfers, each once.
   std::vector<MappedBuffer> maps() const;
   int sharedBytes() const;

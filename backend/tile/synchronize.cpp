@@ -17,19 +17,6 @@ Op wait(std::vector<Tile> accumulators, int pending) {
   return {.kind = Kind::Wait, .operands = std::move(accumulators), .pending = pending};
 }
 
-/// The asynchronous dots of a loop that may go on into the next iteration: those whose results only
-/// go round it, if it has a stage to spare for them.
-std::vector<size_t> overlappedSlots(const Op& loop) {
-  std::vector<size_t> slots;
-  if (loop.ahead == 0 || loop.stages < loop.ahead + 2) return slots;
-  const std::vector<Tile>& next = loop.body.back().operands;
-  for (const Op& op : loop.body)
-    for (size_t slot = 0; op.mayOverlap() && slot < next.size(); ++slot)
-      if (op.results[0] == next[slot] && op.operands[0] == loop.arguments[slot])
-        slots.push_back(slot);
-  return slots;
-}
-
 std::vector<Tile> pick(const std::vector<Tile>& tiles, const std::vector<size_t>& slots) {
   std::vector<Tile> picked;
   for (const size_t slot : slots) picked.push_back(tiles[slot]);
@@ -37,26 +24,34 @@ std::vector<Tile> pick(const std::vector<Tile>& tiles, const std::vector<size_t>
 }
 
 /// Whether no later copy goes to the same stage before something else uses shared memory.
-bool endsGroup(const Ops& ops, size_t position) {
+bool endsGroup(const Domain& domain, const Ops& ops, size_t position) {
+  const auto stageOf = [&](const Op& op) {
+    return std::pair(op.shared[0].stage, domain.shared[op.shared[0].buffer].stages);
+  };
   for (const Op& later : std::span(ops).subspan(position + 1))
     if (later.kind == Kind::Loop ||
         (!later.shared.empty() && later.kind != Kind::Share && later.kind != Kind::Transfer))
-      return !isCopy(later) || later.shared[0].stage != ops[position].shared[0].stage;
+      return !isCopy(later) || stageOf(later) != stageOf(ops[position]);
   return true;
 }
 
 /// The copies to one stage are a group. `overlapped` are the results of the dots that need only be
 /// done by the same place in the next iteration.
-void addWaits(Ops& ops, const Op* loop = nullptr, const std::vector<Tile>& overlapped = {}) {
-  bool awaitsStage = loop && loop->ahead > 0 && std::ranges::any_of(ops, isCopy);
+void addWaits(const Domain& domain, Ops& ops, const Op* loop = nullptr,
+              const std::vector<Tile>& overlapped = {}) {
+  const auto isEarlyCopy = [&](const Op& op) {
+    return isCopy(op) && domain.shared[op.shared[0].buffer].stages > 1;
+  };
+  bool awaitsStage = loop && loop->ahead > 0 && std::ranges::any_of(ops, isEarlyCopy);
   Ops old = std::exchange(ops, {});
   for (size_t i = 0; i < old.size(); ++i) {
-    const bool commits = isCopy(old[i]) && endsGroup(old, i);
+    const bool commits = isCopy(old[i]) && endsGroup(domain, old, i);
     if (!old[i].shared.empty() && std::exchange(awaitsStage, false))
       ops.push_back(wait({}, loop->ahead - 1));
     Op& op = ops.emplace_back(std::move(old[i]));
     Ops after;
     if (commits) after.push_back({Kind::Commit});
+    if (commits && !isEarlyCopy(op)) after.push_back(wait({}, 0));
     const bool isContinued = op.isAsyncDot() && i + 1 < old.size() && old[i + 1].isAsyncDot() &&
                              old[i + 1].operands[0] == op.results[0];
     if (op.isAsyncDot() && !isContinued && !std::ranges::count(overlapped, op.results[0]))
@@ -64,10 +59,10 @@ void addWaits(Ops& ops, const Op* loop = nullptr, const std::vector<Tile>& overl
     if (op.isAsyncDot() && !overlapped.empty() && op.results[0] == overlapped.back())
       after.push_back(wait(overlapped, static_cast<int>(overlapped.size())));
     if (op.kind == Kind::Loop) {
-      const std::vector<size_t> slots = overlappedSlots(op);
+      const std::vector<size_t> slots = op.ahead > 0 ? overlappedSlots(op) : std::vector<size_t>();
       if (!slots.empty()) after.push_back(wait(pick(op.results, slots), 0));
-      if (std::ranges::any_of(op.body, isCopy)) after.push_back(wait({}, 0));
-      addWaits(op.body, &op, pick(op.body.back().operands, slots));
+      if (std::ranges::any_of(op.body, isEarlyCopy)) after.push_back(wait({}, 0));
+      addWaits(domain, op.body, &op, pick(op.body.back().operands, slots));
     }
     std::ranges::move(after, std::back_inserter(ops));
   }
@@ -87,6 +82,8 @@ struct Pending {
   std::vector<Use> shared;
   std::set<int> loaded, stored;
   bool hasCollected = false;
+  /// The shared buffers to which copies are under way. No barrier ends those.
+  std::set<int> copied;
 
   void add(const Use& use) {
     if (!std::ranges::count(shared, use)) shared.push_back(use);
@@ -95,6 +92,7 @@ struct Pending {
   void merge(const Pending& other) {
     for (const Use& use : other.shared) add(use);
     hasCollected |= other.hasCollected;
+    copied.insert(other.copied.begin(), other.copied.end());
     loaded.insert(other.loaded.begin(), other.loaded.end());
     stored.insert(other.stored.begin(), other.stored.end());
   }
@@ -103,18 +101,15 @@ struct Pending {
 class Barriers {
  public:
   Barriers(const Domain& domain, const Launch& launch)
-      : domain_(domain), launch_(launch), isAsync_(anyOp(domain.body, &Op::readsAsync)) {
-    walk(domain.body, [&](const Op& op) {
-      if (isCopy(op)) copied_.insert(op.shared[0].buffer);
-    });
-  }
+      : domain_(domain), launch_(launch), isAsync_(anyOp(domain.body, &Op::readsAsync)) {}
 
   /// A loop's body is gone through twice, the second time with what its end leaves pending.
   void add(Ops& ops, Pending& pending, bool followsBackEdges = true) const {
     for (Op& op : std::exchange(ops, {})) {
       const bool isGlobal = conflictsInGlobal(op, pending);
-      // A loop that only some waves run cannot hold a barrier.
-      const bool diverges = op.kind == Kind::Loop && !domain_.digitsOf(op.iterations()).empty();
+      // A body that only some waves run cannot hold a barrier.
+      const bool diverges = op.kind == Kind::Producer ||
+                            (op.kind == Kind::Loop && !domain_.digitsOf(op.iterations()).empty());
       const auto conflicts = [&](const Op& own) { return conflictsInShared(own, pending); };
       if (isGlobal || (diverges ? anyOp(op.body, conflicts) : conflicts(op))) {
         if (ops.empty() || ops.back().kind != Kind::Barrier) ops.push_back({Kind::Barrier});
@@ -164,13 +159,16 @@ class Barriers {
       pending.hasCollected = false;
     }
     pending.hasCollected |= op.kind == Kind::Collect;
-    if (op.has(kGlobal)) pending = {};
+    if (op.has(kGlobal)) pending = {.copied = std::move(pending.copied)};
     // What a transfer writes, its signal orders.
     if (op.kind != Kind::Transfer)
       for (const Access& access : op.shared) pending.add(useOf(op, access));
     // A copy may write at any time until its wait, whatever barriers came between.
-    if (op.kind == Kind::Wait && op.operands.empty())
-      for (const int buffer : copied_) pending.add({buffer, true});
+    if (isCopy(op)) pending.copied.insert(op.shared[0].buffer);
+    if (op.kind == Kind::Wait && op.operands.empty()) {
+      for (const int buffer : pending.copied) pending.add({buffer, true});
+      if (op.pending == 0) pending.copied.clear();
+    }
     if (!op.global) return;
     if (op.kind != Kind::Store) pending.loaded.insert(op.global->buffer);
     // Only a workspace is read back. A parameter is written once all that it held has been read.
@@ -210,7 +208,6 @@ class Barriers {
   const Domain& domain_;
   const Launch& launch_;
   bool isAsync_;
-  std::set<int> copied_;
 };
 
 }  // namespace
@@ -218,7 +215,7 @@ class Barriers {
 void synchronize(Domain& domain, const Launch& launch) {
   if (domain.shared.empty() && !anyOp(domain.body, [](const Op& op) { return op.has(kContended); }))
     return;
-  addWaits(domain.body);
+  addWaits(domain, domain.body);
   Pending pending;
   Barriers(domain, launch).add(domain.body, pending);
 }

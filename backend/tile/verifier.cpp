@@ -33,6 +33,7 @@ class Verifier {
       check((op.kind == Kind::Yield) == (loop && &op == &ops.back()), "must end a loop, alone");
       if (op.kind == Kind::Yield) checkCarried(op.operands, loop->arguments);
       if (op.kind == Kind::Loop) checkLoop(op);
+      if (op.kind == Kind::Producer) checkProducer(op, &ops == &domain_.body);
       setLive(op.results, true);
       if (op.kind != Kind::Loop) setLive(op.symbols, true);
     }
@@ -71,7 +72,8 @@ class Verifier {
           "has the wrong number of operands");
     check(op.results.size() == (info.results < 0 ? op.operands.size() : info.results),
           "has the wrong number of results");
-    const bool defines = op.kind == Kind::Let || op.kind == Kind::Index || op.kind == Kind::Loop;
+    const bool defines = op.kind == Kind::Let || op.kind == Kind::Index || op.kind == Kind::Loop ||
+                         op.kind == Kind::Grid;
     check(op.symbols.size() == defines || (op.kind == Kind::Index && op.symbols.size() == 2),
           "defines the wrong number of symbols");
     const bool mayHaveTwo = op.kind == Kind::Dot || op.kind == Kind::Transfer;
@@ -84,7 +86,8 @@ class Verifier {
                            op.kind == Kind::Copy || op.kind == Kind::Collect;
     check(op.layouts.size() == (op.kind == Kind::Dot ? op.operands.size() : hasLayout),
           "has the wrong number of layouts");
-    check(op.body.empty() != (op.kind == Kind::Loop), "needs a body if and only if it is a loop");
+    check(op.body.empty() != op.hasBody(),
+          "needs a body if and only if it is a loop or a producer");
     for (const Tile tile : op.operands)
       check(isLive_[static_cast<size_t>(tile)], "reads a tile that is not defined here");
     for (const Expr* expr : op.expressions()) {
@@ -166,7 +169,11 @@ class Verifier {
                   op.expr.offset() <= domain_.shared[op.shared[0].buffer].bytes() / 8,
               "needs a number of signals that its buffer holds");
         [[fallthrough]];
+      case Kind::Arrive:
       case Kind::Await: return checkSignal(op, op.shared[0]);
+      case Kind::Grid:
+        return check(launch_.isPersistent() && target_.vendor == Vendor::Nvidia,
+                     "must be outside all loops of a launch's only domain, on NVIDIA's chips");
       case Kind::Wait:
         return check(op.operands.empty() || target_.has(kWgmma), "has no dot to await");
       default: return;
@@ -213,19 +220,20 @@ class Verifier {
   void checkCopy(const Op& op) const {
     const SharedBuffer& buffer = domain_.shared[op.shared[0].buffer];
     const Layout& layout = op.layouts[0];
+    const int chunk = kChunkBytes / buffer.elementBytes();
     check(target_.has(op.has(kDirect) ? kDirectLoads : kMmaAmpere) &&
-              buffer.element == Element::U32 && layout.back().size() >= 2 &&
-              layout.back().below(4).only(Owner::Thread).empty(),
-          "needs a chip that has it, and four adjacent words in each thread");
+              layout.back().count() >= chunk &&
+              layout.back().below(chunk).only(Owner::Thread).empty(),
+          "needs a chip that has it, and 16 adjacent bytes in each thread");
     if (!op.has(kDirect)) return;
     int adjacentLanes = 1;
     for (size_t axis = 0; axis < layout.size(); ++axis)
       for (size_t i = 0; const Digit& digit : layout[axis])
-        if (buffer.layout[axis][i++].place == 4 * digit.place && digit.owner == Owner::Thread &&
+        if (buffer.layout[axis][i++].place == chunk * digit.place && digit.owner == Owner::Thread &&
             digit.place < target_.waveSize)
           adjacentLanes *= digit.size;
-    check(op.guard.empty() && adjacentLanes == target_.waveSize,
-          "needs adjacent chunks in adjacent lanes, and no guard");
+    check(domain_.digitsOf(op.guard).empty() && adjacentLanes == target_.waveSize,
+          "needs adjacent chunks in adjacent lanes, and one guard for all");
   }
 
   void checkShared(const Op& op) const {
@@ -237,9 +245,12 @@ class Verifier {
           "needs the buffer's element type");
     check(op.kind == Kind::Fetch || layout.digits().includes(domain_[op.operands[0]].digits),
           "has no place for some of its elements");
-    check(!op.has(kMatrices) || (target_.vendor == Vendor::Nvidia && op.along.size() == 2 &&
-                                 buffer.element == Element::U32),
-          "reads four matrices of words at a time, on NVIDIA's chips");
+    if (!op.has(kMatrices)) return;
+    const bool isNvidia = target_.vendor == Vendor::Nvidia;
+    const int bits = op.has(kTransposed) ? 16 : 32;
+    check((isNvidia || (op.has(kTransposed) && target_.has(kTransposingReads))) &&
+              bitsOf(buffer.element) == bits && op.along.count() * bits == (isNvidia ? 128 : 64),
+          "needs a chip that reads such matrices, and the registers of one instruction");
   }
 
   void checkSignal(const Op& op, const Access& access) const {
@@ -249,8 +260,9 @@ class Verifier {
   }
 
   void checkTransfer(const Op& op) const {
-    check((op.shared.size() == 2) == isPipelined_, "gets its signal from the pass 'pipeline'");
-    if (isPipelined_) checkSignal(op, op.shared[1]);
+    const bool hasSignal = isPipelined_ || isInProducer_;
+    check((op.shared.size() == 2) == hasSignal, "gets its signal from the pass 'pipeline'");
+    if (hasSignal) checkSignal(op, op.shared[1]);
     const auto& axes = op.map.axes;
     check((axes.size() == 2 || axes.size() == 4) && axes[0].stride == 1 &&
               axes[0].box == kLineBytes &&
@@ -339,6 +351,24 @@ class Verifier {
           "has tiles that do not fit what the loop carries");
   }
 
+  void checkProducer(const Op& producer, bool isTop) {
+    check(
+        isTop && target_.has(kWgmma) && launch_.domains.size() == 1 &&
+            launch_.threads % kProducerThreads == 0 &&
+            std::ranges::count(domain_.body, Kind::Producer, &Op::kind) == 1,
+        "must be the only one, outside all loops of a launch's only domain, on a chip with wgmma");
+    const auto involvesOthers = [&](const Op& op) {
+      const bool isOwn = op.kind == Kind::Loop || op.kind == Kind::Yield ||
+                         op.kind == Kind::Transfer || op.kind == Kind::Await;
+      return !domain_.digitsOf(op, target_.waveSize).empty() ||
+             (!isOwn && (op.info().hasEffect || !op.shared.empty()));
+    };
+    check(!anyOp(producer.body, involvesOthers), "has an op that one thread cannot do alone");
+    isInProducer_ = true;
+    checkRegion(producer.body);
+    isInProducer_ = false;
+  }
+
   void checkLoop(const Op& loop) {
     const Digits differing = domain_.digitsOf(loop.iterations());
     const auto involvesOthers = [](const Op& op) {
@@ -366,7 +396,7 @@ class Verifier {
   const Target& target_;
   const Launch& launch_;
   const Domain& domain_;
-  bool isPipelined_;
+  bool isPipelined_, isInProducer_ = false;
   std::vector<bool> isLive_;
   std::unordered_set<std::string> liveSymbols_;
   const Op* op_ = nullptr;
@@ -376,10 +406,12 @@ class Verifier {
 
 void verify(const Program& program) {
   const Target& target = *program.target;
+  const bool isPipelined =
+      std::ranges::count(allPasses().first(program.passesRun), &pipeline, &Pass::transform) > 0;
   for (const Program::Kernel& kernel : program.kernels) {
     for (const Launch& launch : kernel.launches) {
       for (const Domain& domain : launch.domains)
-        Verifier(target, launch, domain, program.passesRun > 0).checkRegion(domain.body);
+        Verifier(target, launch, domain, isPipelined).checkRegion(domain.body);
       if (program.passesRun == allPasses().size() && launch.sharedBytes() > target.sharedBytes)
         throw Error(fmt::format("a launch of '{}' needs {} bytes of shared memory, and {} has {}",
                                 kernel.name, launch.sharedBytes(), target.name,

@@ -248,7 +248,7 @@ static inline const stc_rt_code* stc_rt_code_{id}(void) {{
   __extension__ static const char image[] __attribute__((aligned(16))) =
       {image};
   static const stc_rt_entry entries[] = {{
-{entries}      {{NULL, {{0, 0, 0}}, 0}}}};
+{entries}      {{NULL, {{0, 0, 0}}, 0, 0}}}};
   static const stc_rt_code code = {{
       {isHip}, image, entries, {count},
       &stc_rt_lock_{id}, &stc_rt_state_{id}, stc_rt_functions_{id}}};
@@ -261,9 +261,9 @@ std::string codeFunction(const Manifest& manifest, std::string_view code, const 
   int count = 0;
   for (const Manifest::Kernel& kernel : manifest.kernels) {
     for (const Manifest::Launch& launch : kernel.launches) {
-      entries +=
-          fmt::format("      {{{}, {{{}, {}, {}}}, {}}},\n", cString(launch.symbol, "       "),
-                      launch.block[0], launch.block[1], launch.block[2], launch.dynamicSharedBytes);
+      entries += fmt::format("      {{{}, {{{}, {}, {}}}, {}, {}}},\n",
+                             cString(launch.symbol, "       "), launch.block[0], launch.block[1],
+                             launch.block[2], launch.dynamicSharedBytes, launch.persistent);
       ++count;
     }
   }

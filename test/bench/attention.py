@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from support.command import stc
 
 from bench import traffic
-from bench.counts import compile_file, source_of
+from bench.counts import boxes_of, compile_file, source_of
 from bench.machine_code import Flow, Function, Instruction
 from bench.ordinary_path import ordinary_path
-from bench.products import TARGETS, multiply_adds
+from bench.products import TARGETS, multiply_adds, multiplying_threads, producer_loop
 
 WORKLOADS = [f"attention_{name}" for name in ("plain", "prefill", "decode", "ragged", "latent")]
 # Those that Triton has a kernel for, with the most rows of a tile that are not padding.
@@ -80,10 +80,12 @@ class PerScore:
     scratch_bytes: int
 
     @staticmethod
-    def of(function: Function, scores_of_thread: float) -> "PerScore":
+    def of(function: Function, scores_of_thread: float, tma_bytes: float = 0) -> "PerScore":
+        """TMA copies `tma_bytes` for each thread in an iteration."""
         loop = Loop.of(function)
-        totals = [len(loop.whole), len(loop.ordinary)]
-        moved = [sum(map(f, loop.ordinary)) for f in (traffic.shared_bytes, traffic.global_bytes)]
+        totals = [len(x) + len(producer_loop(function)) for x in (loop.whole, loop.ordinary)]
+        counts = traffic.shared_bytes, traffic.global_bytes
+        moved = [sum(map(count, loop.ordinary)) + tma_bytes for count in counts]
         whole, ordinary, shared, loaded = (x / scores_of_thread for x in [*totals, *moved])
         return PerScore(whole, ordinary, shared, loaded, function.registers, function.scratch_bytes)
 
@@ -95,7 +97,9 @@ def per_score(name: str, target: str, *flags: str) -> PerScore:
     program = stc(source_of(name), f"--target={target}", *flags, "--emit=tile", "-o", "-").stdout
     rows, keys = map(int, re.findall(r"tile=(\d+)x(\d+)x", program)[0])
     scores = min(rows, USEFUL_ROWS[name]) * keys
-    return PerScore.of(compiled.functions[launch["symbol"]], scores / launch["block"][0])
+    function = compiled.functions[launch["symbol"]]
+    threads = multiplying_threads(function, launch["block"][0])
+    return PerScore.of(function, scores / threads, sum(boxes_of(launch)) / threads)
 
 
 def main() -> None:

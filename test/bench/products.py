@@ -25,6 +25,7 @@ PRODUCTS = {
 }
 # Lets the order of a sum depend on the number of rows.
 FREE_ORDER = ("--choose", "order=free")
+PRODUCER_THREADS = 128
 # Its shape, and the threads that share it.
 MATRIX_INSTRUCTIONS = {
     r"v_mfma\w*_(\d+)x(\d+)x(\d+)": 64,
@@ -41,19 +42,39 @@ def multiply_adds(instruction: Instruction) -> float:
     return 0
 
 
-def main_loop(function: Function) -> list[Instruction]:
-    """The outermost loop around a matrix instruction, so that what follows an inner one counts.
-
-    Of several such loops, it is the longest.
-    A block for special values lies past the function's end, and its jump back closes no loop.
-    """
+def loops_in(function: Function) -> list[list[Instruction]]:
+    """A block for special values lies past the function's end, and its jump back closes no loop."""
     ends = [i.address for i in function.code if i.flow is Flow.EXIT and not i.conditional]
-    loops = [
+    return [
         [i for i in function.code if jump.target <= i.address <= jump.address]
         for jump in function.code
         if jump.flow is Flow.JUMP and not any(jump.target <= end <= jump.address for end in ends)
     ]
+
+
+def multiplying_loop(function: Function) -> list[Instruction]:
+    """The outermost loop around a matrix instruction, so that what follows an inner one counts.
+
+    Of several such loops, it is the longest. One that stores results goes over tiles, not along K.
+    """
+    loops = [loop for loop in loops_in(function) if all(i.moved == i.loaded for i in loop)]
     return max((loop for loop in loops if any(map(multiply_adds, loop))), key=len)
+
+
+def producer_loop(function: Function) -> list[Instruction]:
+    """The innermost loop that starts transfers, if it is a producer's: it does not multiply."""
+    loops = [loop for loop in loops_in(function) if any(map(traffic.is_bulk_copy, loop))]
+    loop = min(loops, key=len, default=[])
+    return [] if any(map(multiply_adds, loop)) else loop
+
+
+def main_loop(function: Function) -> list[Instruction]:
+    """A producer's instructions count in full, as they do where all waves pass through them."""
+    return multiplying_loop(function) + producer_loop(function)
+
+
+def multiplying_threads(function: Function, threads: int) -> int:
+    return threads - PRODUCER_THREADS * bool(producer_loop(function))
 
 
 @dataclass(frozen=True)
@@ -73,7 +94,7 @@ class Loops:
         """Of the functions that multiply. TMA copies `tma_bytes` for each multiply-add."""
         functions = [f for f in functions if any(map(multiply_adds, f.code))]
         code = [instruction for function in functions for instruction in main_loop(function)]
-        if any(i.opcode.startswith(traffic.BULK_COPIES) for i in code) != bool(tma_bytes):
+        if any(map(traffic.is_bulk_copy, code)) != bool(tma_bytes):
             raise ValueError("tma_bytes must be given for a loop that uses TMA, and for no other")
         work = sum(map(multiply_adds, code))
         return Loops(
@@ -105,7 +126,7 @@ def loops_of(name: str, compiled: Compiled) -> Loops:
     launches = compiled.longest_paths(PRODUCTS[name]).launches
     launches = [x for x in launches if any(map(multiply_adds, x.function.code))]
     # An iteration copies one box of each map.
-    copied = sum(sum(x.boxes) / x.threads for x in launches)
+    copied = sum(sum(x.boxes) / multiplying_threads(x.function, x.threads) for x in launches)
     work = sum(multiply_adds(i) for x in launches for i in main_loop(x.function))
     return Loops.of((x.function for x in launches), copied / work)
 

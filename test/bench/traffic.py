@@ -5,8 +5,10 @@ from dataclasses import replace
 
 from bench.machine_code import Instruction
 
-# Copies from global to shared memory by TMA. Their sizes are not in the instruction.
-BULK_COPIES = ("UTMALDG", "UBLKCP")
+
+def is_bulk_copy(instruction: Instruction) -> bool:
+    """From global to shared memory, by TMA. Its size is not in the instruction."""
+    return instruction.opcode.startswith(("UTMALDG", "UBLKCP"))
 
 
 def copied_bytes(instruction: Instruction) -> int:

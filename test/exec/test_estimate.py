@@ -21,7 +21,7 @@ CHANGES = {
     **dict.fromkeys(["attention_prefill", "attention_decode"], HEADS),
     **dict.fromkeys(["gemm_bf16", "gemm_fp8", "gemm_int4"], {"N": 256, "K": 1024}),
     **dict.fromkeys(["gemm_block_fp8", "gemm_mxfp4", "decode_mxfp4"], {"N": 256, "K": 1024}),
-    "attention_ragged": HEADS | {"B": 3},
+    "attention_ragged": HEADS | {"B": 3, "P": 27},
     "attention_latent": {"HEADS": 16, "W": 2},
     "gated_mlp": {"D": 256, "HIDDEN": 512},
     "moe_layer": {"E": 16, "TOP": 2, "D": 256, "HIDDEN": 128},

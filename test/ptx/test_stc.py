@@ -159,7 +159,9 @@ def test_scales_in_tensor_memory(kind, instruction, columns):
     [
         ("sm_80", "bf16", "cp.async.wait_group", "with the asynchronous write"),
         ("sm_80", "bf16", "bar.sync", "a race in shared memory"),
-        ("sm_90a", "bf16", "mbarrier.try_wait", "with the bulk write"),
+        ("sm_90a", "bf16", "mbarrier.try_wait", "a race in shared memory"),
+        ("sm_90a", "bf16", "mbarrier.arrive.shared", "a deadlock"),
+        ("sm_100a", "bf16", "mbarrier.try_wait", "with the bulk write"),
         ("sm_90a", "bf16", "wgmma.wait_group", "with the asynchronous read"),
         ("sm_90a", "bf16", "wgmma.fence", "no wgmma.fence follows"),
         ("sm_90a", "f8e4m3fnuz", "fence.proxy", "no proxy fence follows"),

@@ -59,6 +59,8 @@ int cuDeviceGetAttribute(int* value, int attribute, int) {
   if (!setting("CHIP").starts_with("sm_")) return kNoDevice;
   const int capability = std::stoi(setting("CHIP").substr(3));
   switch (attribute) {
+    // So few that a persistent workgroup has several tiles, even of a small product.
+    case 16: return answer(value, 3);
     case 38: return answer(value, kL2Bytes);
     case 75: return answer(value, capability / 10);
     case 76: return answer(value, capability % 10);

@@ -69,9 +69,10 @@ struct FarEnd {
     constexpr int64_t kPatience = 1 << 12;
     const int64_t count = int64_t{grid[0]} * grid[1] * grid[2];
     for (int64_t id = count; id-- > std::max<int64_t>(count - kPatience, 0) && !y.data()[position];)
-      workgroup.run({static_cast<uint32_t>(id % grid[0]),
-                     static_cast<uint32_t>(id / grid[0] % grid[1]),
-                     static_cast<uint32_t>(id / grid[0] / grid[1])});
+      workgroup.run(
+          {static_cast<uint32_t>(id % grid[0]), static_cast<uint32_t>(id / grid[0] % grid[1]),
+           static_cast<uint32_t>(id / grid[0] / grid[1])},
+          {});
     return y.data()[position];
   }
 };

@@ -119,6 +119,7 @@ Tiles TileBuilder::add(tile::Op op, const std::vector<Element>& elements, size_t
   const std::vector<Expr> symbols = op.symbols;
   const bool writesShared = op.fillsShared() || op.kind == Kind::Reserve;
   const int buffer = writesShared ? op.shared[0].buffer : 0;
+  if (writesShared) fillers_[buffer] = op.kind;
   const size_t level = append(std::move(op), inputs, 2 * depth);
   for (const Expr& symbol : symbols) symbolLevels_[symbol.asAtom()->name] = level;
   if (writesShared) sharedLevels_[buffer] = level;
@@ -174,6 +175,7 @@ Expr TileBuilder::index(Tile tile, const Expr& extent, const Index& source) {
 int TileBuilder::allocate(Element element, Layout memory, tile::Swizzle swizzle) {
   domain.shared.push_back({element, std::move(memory), swizzle});
   sharedLevels_.push_back(0);
+  fillers_.push_back(Kind::Share);
   return static_cast<int>(domain.shared.size() - 1);
 }
 

@@ -61,6 +61,8 @@ class TileBuilder {
   int share(Tile tile, const Layout& layout);
   Tile fetch(int buffer, Layout layout, const Expr& offset = 0, size_t depth = 0);
   size_t depthOf(int buffer) const { return sharedLevels_[buffer] / 2; }
+  /// The kind of op that fills a buffer.
+  tile::Kind fillerOf(int buffer) const { return fillers_[buffer]; }
 
   /// No later load goes ahead of what is here already.
   void settle();
@@ -127,6 +129,7 @@ class TileBuilder {
   int scopesOpened_ = 1;
   std::vector<Place> places_;
   std::vector<size_t> sharedLevels_;
+  std::vector<tile::Kind> fillers_;
   std::unordered_map<std::string, size_t> symbolLevels_;
   std::map<std::pair<Element, uint64_t>, Tile> constants_;
 };

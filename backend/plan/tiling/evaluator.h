@@ -22,6 +22,8 @@ struct TilingContext {
   const std::vector<bool>& followsProduct;
   /// Whether it is a loop that one workgroup runs alone.
   bool isSerial = false;
+  /// Whether a chain may use TMA.
+  bool mayTransfer = false;
   /// For each of the schedule's buffers that it uses, the launch's number for that.
   std::map<size_t, int> buffers;
   /// The indices of the loops that the workgroup runs as a whole.
@@ -65,6 +67,19 @@ class Evaluator {
   /// were read.
   Position positionIn(Tile found, const Expr& extent, const Index& source);
 
+  /// What a `ColumnTile` gathers, on an axis of `extent`. It may lie past the end.
+  struct TilePosition {
+    Expr start, local, extent;
+    int length;
+  };
+  std::optional<TilePosition> positionInTile(const Op& gather, const Index& index);
+
+  /// An element that memory has as it is. Where the guard fails, it is 0 instead.
+  struct Source : Place {
+    Guard guard;
+  };
+  std::optional<Source> sourceOf(ValueId value, Index index);
+
   /// A loop of the kernel, with its index.
   struct OpenLoop {
     TileBuilder::Loop loop;
@@ -88,7 +103,7 @@ class Evaluator {
   Position positionOf(const Op& op, const Index& index);
   std::optional<Position> positionInRun(ValueId indices, const Index& source, const Expr& extent);
   Tile exactlyAt(ValueId value, const Index& index);
-  Position positionInRange(const Op& op, const Index& source, const Expr& extent);
+  Expr symbolFor(ValueId value, const Index& index, const Expr& limit);
   std::optional<Tile> accumulated(const Op& op, const Index& index);
   Tile zeroUnless(Tile condition, Tile value);
   Digits carriedDigits(const Op& loop, size_t slot, const Index& index);
@@ -96,6 +111,7 @@ class Evaluator {
   void findHulls(OpId loop, ValueId result, const Index& index);
   Tile loopValue(OpId id, ValueId value, const Index& index);
   std::optional<Index> likelyIndex(ValueId result, ValueId other, Index index);
+  void chooseStages(TileBuilder::Loop& loop, size_t first, bool isRare) const;
   Tile runLoop(OpId id, ValueId result, const Index& index);
 
   std::unordered_map<ValueId, std::unordered_map<Index, Tile, IndexHash>> tiles_;

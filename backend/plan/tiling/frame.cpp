@@ -59,7 +59,8 @@ ProductTile ProductFrame::findTile(const Expr& group) {
   const auto linesOf = [&](Side side, const Expr& number) {
     const int length = plan_.tile[side];
     return Lines(builder_, plan_, side, length,
-                 builder_.space.named(number, plan_.tileCount(side)) * length, plan_.extent(side));
+                 builder_.space.named(number, plan_.tileCount(side)) * length, plan_.extent(side),
+                 plan_.adjacentColumns);
   };
   return {batch, linesOf(kLeft, digits[batchAxes + 1]),
           linesOf(kRight, digits[batchAxes] * band + digits.back())};
@@ -218,12 +219,13 @@ std::optional<Columns> ProductFrame::storedColumns(const Expr& length) {
   if (plan_.feed != Feed::Chained) return std::nullopt;
   if (length == plan_.extent(kRight)) return hold(tile_.columns);
   const bool fits = length.constant() && length.offset() <= kWidestChainedTile;
-  return fits ? std::optional(wholeRow(length)) : std::nullopt;
+  return fits ? std::optional(wholeRow(length, std::max(plan_.adjacentK, plan_.columnUnit)))
+              : std::nullopt;
 }
 
-Columns ProductFrame::wholeRow(const Expr& length) {
+Columns ProductFrame::wholeRow(const Expr& length, int adjacent) {
   const int padded = std::max<int>(std::bit_ceil<uint64_t>(length.offset()), plan_.fewestColumns);
-  return hold(Lines(builder_, plan_, kRight, padded, 0, length, /*isDivided=*/false));
+  return hold(Lines(builder_, plan_, kRight, padded, 0, length, adjacent, /*isDivided=*/false));
 }
 
 std::optional<Columns> ProductFrame::columnsToReduce(const Op& op, const Digits& rowDigits) {
@@ -234,7 +236,8 @@ std::optional<Columns> ProductFrame::columnsToReduce(const Op& op, const Digits&
       !length.constant() || length.offset() > kWidestChainedTile)
     return std::nullopt;
   const int count = static_cast<int>(length.offset());
-  std::optional<Columns> columns = isChained ? std::optional(wholeRow(length)) : focus_;
+  std::optional<Columns> columns =
+      isChained ? std::optional(wholeRow(length, plan_.adjacentK)) : focus_;
 
   // A block of the columns in focus, unless it is a row of its own.
   if (focus_ && std::has_single_bit<unsigned>(count) && count <= focus_->digits.count()) {
@@ -276,9 +279,10 @@ Tile ProductFrame::product(const Op& op, const Index& index, std::optional<Tile>
       !tile_.rows.digits.includes(builder_.digitsOf({row})))
     throw obstacle();
 
-  const Lines columns = isColumn ? Lines(builder_, plan_, kRight, plan_.instruction.columns, 0, 1,
-                                         /*isDivided=*/false)
-                                 : held->second;
+  const Lines columns =
+      isColumn ? Lines(builder_, plan_, kRight, plan_.instruction.columns, 0, 1, plan_.adjacentK,
+                       /*isDivided=*/false)
+               : held->second;
   const ProductTile own{batch, tile_.rows, columns, row, std::nullopt, initial};
   const ProductPlan link = planLink(context.schedule, context.loops, plan_, op.result(),
                                     own.columns.length(), context.target);

@@ -17,7 +17,7 @@ class ProductFrame {
   /// Multiplies a link of a chain. Throws Obstacle if no accumulators could have this index.
   Tile product(const Op& op, const Index& index, std::optional<Tile> initial = std::nullopt);
   /// All the columns of a row of that length, as the products of a chain hold them.
-  Columns wholeRow(const Expr& length);
+  Columns wholeRow(const Expr& length, int adjacent);
   /// Those that the workgroup stores of a row of that length, if it is in a chain and can.
   std::optional<Columns> storedColumns(const Expr& length);
   /// Where accumulators hold the row that a reduction needs, if it reads them.
@@ -28,6 +28,16 @@ class ProductFrame {
   Digits pairsOf(ValueId value) const;
   /// In a chain, the registers that tell the accumulators' rows apart.
   Digits rowRegisters() const { return tile_.rows.digits.only(Owner::Register); }
+
+  /// Part of a left side that is in shared memory, for as long as `words` is live.
+  struct SharedLeft {
+    ValueId value;
+    /// The batch, the row, the first K and how many, and whether wgmma reads it.
+    Index place;
+    Tile words;
+    int buffer;
+  };
+  std::vector<SharedLeft> sharedLefts;
 
   /// Says, while it lasts, at which columns values are being asked for.
   class Focus {

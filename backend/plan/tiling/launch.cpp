@@ -8,15 +8,12 @@
 namespace stc {
 namespace {
 
-/// Takes a stage from each loop that can spare one, and returns whether any could. Copies need two.
+/// Takes a stage from each loop that can spare one, and returns whether any could.
 bool dropStage(std::vector<tile::Op>& ops) {
   bool dropped = false;
   for (tile::Op& op : ops) {
     dropped |= dropStage(op.body);
-    const bool copies = anyOp(op.body, [](const tile::Op& own) {
-      return own.fillsShared() && own.kind != tile::Kind::Share;
-    });
-    if (op.stages <= 2 * copies) continue;
+    if (op.stages <= 2 * anyOp(op.body, &tile::Op::isTransfer)) continue;
     --op.stages;
     dropped = true;
   }
@@ -39,10 +36,16 @@ class LaunchTiler {
     if (context_.isSerial)
       addDomain({launch_.threads, 1}, [&](TileBuilder& builder) { play(builder, launch_.step); });
     for (const Domain& domain : launch_.step.domains) {
-      addDomain({launch_.threads, domain.groups(launch_.threads), domain.isUsed},
-                [&](TileBuilder& builder) { tileDomain(builder, domain, builder.domain.group()); });
       if (domain.product && domain.product->instruction.isNvidia())
         tiled_.residents = domain.product->residents(context_.target);
+      tile::Domain own{launch_.threads, domain.groups(launch_.threads), domain.isUsed};
+      own.isSpecialized = mayHaveProducer();
+      addDomain(own, [&](TileBuilder& builder) {
+        if (isPersistent(domain, builder.domain))
+          persist(builder, domain);
+        else
+          tileDomain(builder, domain, builder.domain.group());
+      });
     }
     return std::move(tiled_);
   }
@@ -81,19 +84,62 @@ class LaunchTiler {
     for (const std::string& size : sizes) tiled_.sizes.emplace_back(size, Expr::size(size));
   }
 
-  void addDomain(tile::Domain domain, const std::function<void(TileBuilder&)>& fill) {
-    TileBuilder builder(domain, context_.target.waveSize);
-    fill(builder);
-    builder.finish();
-    while (!fitsSharedMemory(domain))
-      if (!dropStage(domain.body)) throw Obstacle{loopResult_.value(), /*lacksRoom=*/true};
-    tiled_.domains.push_back(std::move(domain));
+  /// With more than two warpgroups that multiply, a producer would leave them too few registers.
+  bool mayHaveProducer() const {
+    return context_.target.has(kWgmma) &&
+           schedule_.choices.pipeline != Choices::Pipeline::Uniform &&
+           launch_.step.domains.size() == 1 && launch_.threads <= 2 * tile::kProducerThreads;
+  }
+
+  /// Only where all tiles take equally long: the chip shares out uneven work better.
+  bool isPersistent(const Domain& domain, const tile::Domain& tiled) const {
+    return tiled.isSpecialized && schedule_.choices.pipeline == Choices::Pipeline::Persistent &&
+           domain.product && !domain.product->route && tiled.isUsed == 1 &&
+           std::ranges::any_of(domain.product->operands, &PlannedOperand::isTransferred) &&
+           !provablyAtMost(tiled.groups, context_.target.units * tiled_.residents);
+  }
+
+  /// The workgroups take turns at the tiles, so that one tile's loads overlap the last one's
+  /// stores.
+  void persist(TileBuilder& builder, const Domain& domain) {
+    const Expr &groups = builder.domain.groups, first = builder.domain.group();
+    const Expr others = builder.space.fresh(INT32_MAX), stride = others + 1;
+    builder.add({.kind = tile::Kind::Grid, .symbols = {others}}, std::vector<Element>());
+    const Expr later = builder.space.named(groups - 1 - first, INT32_MAX);
+    const auto body = [&](const Expr& turn, const Tiles&) {
+      builder.confine();
+      const Expr number = builder.space.named(first + turn * stride, minOf(groups, INT32_MAX));
+      tileDomain(builder, domain, number);
+      return Tiles();
+    };
+    builder.repeat(floorDiv(later, stride) + 1, {}, {}, body, 0, tile::kRuns);
+  }
+
+  void addDomain(const tile::Domain& empty, const std::function<void(TileBuilder&)>& fill) {
+    const Choices& choices = schedule_.choices;
+    // Transfers need two stages, and where those do not fit a chain does without them.
+    for (const bool mayTransfer : {true, false}) {
+      context_.mayTransfer = mayTransfer && choices.loads == Choices::Loads::Tma &&
+                             choices.stages != 1 && !context_.isSerial;
+      tile::Domain domain = empty;
+      TileBuilder builder(domain, context_.target.waveSize);
+      fill(builder);
+      builder.finish();
+      const bool transfers = anyOp(domain.body, &tile::Op::isTransfer);
+      domain.isSpecialized &= transfers;
+      bool fits = fitsSharedMemory(domain);
+      while (!fits && dropStage(domain.body)) fits = fitsSharedMemory(domain);
+      if (fits) return tiled_.domains.push_back(std::move(domain));
+      if (!transfers) break;
+    }
+    throw Obstacle{loopResult_.value(), /*lacksRoom=*/true};
   }
 
   /// Only a chain's buffers can be too many, and only `place` knows how far they overlap.
   bool fitsSharedMemory(const tile::Domain& domain) const {
     if (!loopResult_) return true;
     tile::Domain placed = domain;
+    specialize(placed, tiled_);
     pipeline(placed, tiled_);
     place(placed, tiled_);
     return placed.sharedBytes() <= context_.target.sharedBytes;

@@ -14,7 +14,7 @@ Digits swapped(const Digits& digits, int low, int next) {
 }  // namespace
 
 Lines::Lines(TileBuilder& builder, const ProductPlan& plan, Side side, int length,
-             const Expr& start, const Expr& extent, bool isDivided)
+             const Expr& start, const Expr& extent, int adjacent, bool isDivided)
     : side(side),
       start(start),
       extent(extent),
@@ -28,7 +28,7 @@ Lines::Lines(TileBuilder& builder, const ProductPlan& plan, Side side, int lengt
     waves = waves.above(std::min(waves.count(), 4)) + waves.below(std::min(waves.count(), 4));
   const int ofWave = length / waves.count();
   if (side == kRight)
-    interleaved_ = std::min(kAdjacentColumns / instruction.columnRun(), ofWave / slotsAtOnce_);
+    interleaved_ = std::min(adjacent / instruction.columnRun(), ofWave / slotsAtOnce_);
   const int lanes =
       side == instruction.outerSide() ? instruction.slotsAtOnce(kLeft) : instruction.groups();
   const Digits registers = Digits::registers(side == kLeft ? kFirstRowRegister : 0, ofWave / lanes);

@@ -9,9 +9,9 @@ namespace stc {
 class Lines {
  public:
   /// `length` of them from `start` on, of which those from `extent` on do not exist. Unless
-  /// `isDivided`, every wave has them all.
+  /// `isDivided`, every wave has them all. A thread has up to `adjacent` columns side by side.
   Lines(TileBuilder& builder, const ProductPlan& plan, Side side, int length, const Expr& start,
-        const Expr& extent, bool isDivided = true);
+        const Expr& extent, int adjacent, bool isDivided = true);
 
   Side side;
   Expr start, extent;

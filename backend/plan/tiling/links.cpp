@@ -9,12 +9,29 @@ namespace stc {
 // A left side whose K is laid out as accumulators' columns are. The instruction takes that as it
 // is, unless each lane has to have all of K.
 Panel Multiplier::chained(Tile words, const Digits& k) {
-  OperandReader reader = readerOf(plan_.operands[kLeft]);
-  const Layout layout = {tile_.rows.digits, k.above(reader.perWord())};
-  if (instruction_.kGroups() > 1) return {.words = {{words, layout}}};
-  const int buffer = reader.allocate(tile_.rows, k.count());
-  builder_.share(words, buffer, layout);
+  if (instruction_.kGroups() == 1) return shared(words, k);
+  return {.words = {{words, {tile_.rows.digits, k.above(32 / instruction_.bits(kLeft))}}}};
+}
+
+Panel Multiplier::shared(Tile words, const Digits& k) {
+  const OperandReader reader = readerOf(plan_.operands[kLeft]);
+  const int buffer = Stager(reader, tile_.rows, k.count()).allocate();
+  builder_.share(words, buffer, {tile_.rows.digits, k.above(reader.perWord())});
   return {buffer};
+}
+
+// Later loops with the same left side find it there, so that its registers are free.
+Panel Multiplier::sharedOnce(Tile words, const Digits& k, int start) {
+  const ValueId value = plan_.operands[kLeft].codes;
+  Index place = batch_;
+  place.insert(place.end(), {*tile_.row, start, k.count(), int{plan_.isAsync()}});
+  for (const ProductFrame::SharedLeft& known : evaluator_.frame->sharedLefts)
+    if (known.value == value && known.place == place && builder_.isLive(known.words))
+      return {known.buffer};
+  Panel panel = shared(words, k);
+  if (builder_.depthOf(*panel.buffer) == builder_.depthOf(words))
+    evaluator_.frame->sharedLefts.push_back({value, place, words, *panel.buffer});
+  return panel;
 }
 
 // If most threads repeat a few rows that come straight from memory, those are loaded once
@@ -34,8 +51,19 @@ std::optional<Tile> Multiplier::fewRows(const Digits& k) {
                along = Digits::registers(0, k.count() / across) + Digits::threads(1, across);
   const Tile own = reader.words(builder_.space.clamp(line.value(builder_.thread), rows).position,
                                 reader.clamp({0, along}), along);
-  return builder_.fetch(builder_.share(own, {line, along.above(reader.perWord())}),
-                        {{}, k.above(reader.perWord())}, rows == 1 ? 0 : *tile_.row * words);
+  const int buffer = builder_.share(own, {line, along.above(reader.perWord())});
+  const Digits wanted = k.above(reader.perWord()), held = tile_.rows.digits;
+  if (!plan_.keepsOrderOfK() || rows != lines ||
+      builder_.digitsOf({*tile_.row}) != (held.below(lines) | Digits()))
+    return builder_.fetch(buffer, {{}, wanted}, rows == 1 ? 0 : *tile_.row * words);
+  // Where two of an instruction's registers are known to be equal, ptxas copies one at each use.
+  return builder_.add(
+      {.kind = tile::Kind::Fetch,
+       .along = held.only(Owner::Register).below(2) + wanted.only(Owner::Register).below(2),
+       .shared = {{buffer}},
+       .layouts = {{held.below(lines), wanted}},
+       .flags = tile::kMatrices},
+      Element::U32);
 }
 
 bool Multiplier::hasOneColumn() const {
@@ -52,7 +80,7 @@ Panel Multiplier::column(int start, const Digits& k) {
 
 // The left side has all of K at once, so it can be what a loop carries or another product gives.
 Tiles Multiplier::multiplyWhole(Tiles accumulators) {
-  const Columns k = evaluator_.frame->wholeRow(k_);
+  const Columns k = evaluator_.frame->wholeRow(k_, plan_.adjacentK);
   const Tile words = [&] {
     if (const auto few = fewRows(k.digits)) return *few;
     const ProductFrame::Focus focus(evaluator_.frame, k);
@@ -61,12 +89,16 @@ Tiles Multiplier::multiplyWhole(Tiles accumulators) {
   const Digits parts = k.digits.above(plan_.k);
   for (int start = 0; start < k_.offset(); start += plan_.k) {
     // A right side in several parts would not fit if it left the loop.
-    const std::vector<Panel> panels = {
-        chained(builder_.take(words, parts, start / plan_.k), k.digits.below(plan_.k)),
-        hasOneColumn()
-            ? column(start, k.digits.below(plan_.k))
-            : staged(plan_.operands[kRight], start, parts.empty() ? 0 : builder_.depthOf(words))};
-    accumulators = multiply(panels, accumulators, std::min<int>(plan_.k, k_.offset() - start));
+    const Digits own = k.digits.below(plan_.k);
+    const Tile part = builder_.take(words, parts, start / plan_.k);
+    const Panel right = hasOneColumn() ? column(start, own)
+                                       : staged(plan_.operands[kRight], start,
+                                                parts.empty() ? 0 : builder_.depthOf(words));
+    // A loop that seldom runs has more to keep, and must not be what makes the kernel spill.
+    const bool spares = plan_.isAsync() && builder_.fence > 0 &&
+                        builder_.depthOf(words) < builder_.depthOf(*right.buffer);
+    accumulators = multiply({spares ? sharedOnce(part, own, start) : chained(part, own), right},
+                            accumulators, std::min<int>(plan_.k, k_.offset() - start));
   }
   return accumulators;
 }
@@ -74,16 +106,19 @@ Tiles Multiplier::multiplyWhole(Tiles accumulators) {
 // Waves that have the same rows and columns divide a long left side, which then fits in their
 // registers.
 Tiles Multiplier::multiplyDivided(const Tiles& initial) {
-  const Lines k(builder_, plan_, kRight, plan_.k, 0, plan_.k);
+  const Lines k(builder_, plan_, kRight, plan_.k, 0, plan_.k, plan_.adjacentK);
   const Digits own = k.digits.without(k.waves);
   kWaves_ = k.waves;
   OperandReader left = readerOf(plan_.operands[kLeft]);
   Tiles sums = {zero()};
   for (int start = 0; start < k_.offset(); start += plan_.k) {
     const Tile words = left.words(*tile_.row, left.clamp({start, k.digits}), k.digits);
+    // With ldmatrix it is cheap to fetch, and wide sums need the registers.
+    const bool isShared = plan_.keepsOrderOfK() && evaluator_.context.target.has(kMmaAmpere);
+    Panel first = isShared ? sharedOnce(words, k.digits, start) : chained(words, own);
     Panel right = staged(plan_.operands[kRight], start);
-    right.offset = k.waves.value(builder_.thread) * (own.count() * instruction_.bits(kRight) / 32);
-    sums = multiply({chained(words, own), right}, sums, own.count());
+    first.first = right.first = k.waves.value(builder_.thread) * own.count();
+    sums = multiply({first, right}, sums, own.count());
   }
   const Tile total = addAcrossWaves(sums)[0];
   return {tile_.initial ? builder_.map(OpKind::Add, {initial[0], total}) : total};

@@ -129,6 +129,24 @@ std::optional<Index> Evaluator::likelyIndex(ValueId result, ValueId other, Index
   return index;
 }
 
+/// For a loop whose shared buffers start at `first`.
+void Evaluator::chooseStages(TileBuilder::Loop& loop, size_t first, bool isRare) const {
+  std::map<tile::Kind, int> bytes;
+  for (int i = static_cast<int>(first); i < builder.domain.shared.size(); ++i)
+    if (builder.depthOf(i) == loop.depth())
+      bytes[builder.fillerOf(i)] += builder.domain.shared[i].bytes();
+  // What seldom runs is not worth the code.
+  if (isRare || bytes.empty()) return;
+  const bool transfers = bytes.contains(tile::Kind::Transfer);
+  // Transfers take no registers, however far ahead they run.
+  const int stages =
+      context.schedule.choices.stages.value_or(transfers && bytes.size() == 1 ? 4 : 2);
+  if (!transfers && bytes[tile::Kind::Share] > kMostBytesInFlight * builder.domain.threads) return;
+  // Few rows wait for memory, and their loops are short.
+  loop.setStages(
+      stages, provablyAtMost(domain.product->extent(kLeft), kWideTile / 2) ? tile::kLoadsOnce : 0U);
+}
+
 Tile Evaluator::runLoop(OpId id, ValueId result, const Index& index) {
   const Op& op = kernel[id];
   findHulls(id, result, index);
@@ -152,18 +170,7 @@ Tile Evaluator::runLoop(OpId id, ValueId result, const Index& index) {
     next.push_back(builder.narrowed(evaluate(yieldOf(kernel, op).operands[slot], own), digits));
   }
 
-  int bytes = 0;
-  for (size_t i = buffersBefore; i < builder.domain.shared.size(); ++i)
-    if (builder.depthOf(static_cast<int>(i)) == open.loop.depth())
-      bytes += builder.domain.shared[i].bytes();
-  // What seldom runs is not worth the code.
-  const bool isRare = open.isBranch || fenceOf(result) > 0;
-  if (domain.product && !isRare && bytes > 0 &&
-      bytes <= kMostBytesInFlight * builder.domain.threads)
-    open.loop.setStages(
-        context.schedule.choices.stages.value_or(2),
-        // Few rows wait for memory, and their loops are short.
-        provablyAtMost(domain.product->extent(kLeft), kWideTile / 2) ? tile::kLoadsOnce : 0U);
+  if (domain.product && !open.isBranch) chooseStages(open.loop, buffersBefore, fenceOf(result) > 0);
 
   Tiles results = open.loop.finish(initial, next);
   openLoops_.erase(id);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/plan/tiling/multiply.h"
-#include "backend/plan/tiling/operand.h"
+#include "backend/plan/tiling/staging.h"
 #include "backend/tile/fragments.h"
 
 namespace stc {
@@ -19,8 +19,10 @@ struct Panel {
   std::optional<Fragment> words, scales;
   /// For each partial sum, the f32 scales of its accumulators, if it has any.
   std::function<Tile(int)> floatScales;
-  /// Where a wave's own part of each line starts in the buffer.
-  Expr offset = 0;
+  /// Where along the buffer's K a wave's own part starts.
+  Expr first = 0;
+  /// Whether the buffer runs across the lines, as global memory does.
+  bool isTransposed = false;
 };
 
 class Multiplier {
@@ -57,7 +59,7 @@ class Multiplier {
   Tiles endLeaf(const Expr& iteration, const Tiles& accumulators);
   Tiles multiplyGroup(const Tiles& zeros);
   Tile dot(Tile accumulator, const std::vector<Fragment>& fragments,
-           std::vector<tile::Access> shared = {});
+           std::vector<tile::Access> shared = {}, uint32_t flags = 0);
   Tiles multiplyStep(const std::vector<Panel>& panels, Tiles accumulators, size_t first,
                      const Expr& step);
   Tiles multiplySteps(const std::vector<Panel>& panels, Tiles accumulators, size_t first, int begin,
@@ -81,12 +83,15 @@ class Multiplier {
   int stepOf(const Panel& left) const;
   Fragment wordsOf(const Panel& panel, Side side, const Panel& left, const Expr& step,
                    size_t depth);
+  Tile fetchTransposed(const Panel& panel, const Layout& words, const Expr& first, size_t depth);
   Fragment scalesOf(const Panel& panel, Side side, const Panel& left, const Expr& step,
                     size_t depth);
   size_t depthOf(const std::vector<Panel>& panels, Tile accumulator) const;
 
   // links.cpp
   Panel chained(Tile words, const Digits& k);
+  Panel shared(Tile words, const Digits& k);
+  Panel sharedOnce(Tile words, const Digits& k, int start);
   std::optional<Tile> fewRows(const Digits& k);
   bool hasOneColumn() const;
   Panel column(int start, const Digits& k);

@@ -75,11 +75,12 @@ Tiles Multiplier::multiplyGroup(const Tiles& zeros) {
 }
 
 Tile Multiplier::dot(Tile accumulator, const std::vector<Fragment>& fragments,
-                     std::vector<tile::Access> shared) {
+                     std::vector<tile::Access> shared, uint32_t flags) {
   tile::Op op{.kind = Kind::Dot,
               .operands = {accumulator},
               .shared = std::move(shared),
               .layouts = {layout_},
+              .flags = flags,
               .instruction = instruction_};
   for (const Fragment& fragment : fragments) {
     op.operands.push_back(fragment.tile);
@@ -93,18 +94,21 @@ Tiles Multiplier::multiplyStep(const std::vector<Panel>& panels, Tiles accumulat
                                const Expr& step) {
   const Panel& left = panels[kLeft];
   constexpr int kPitch = kLineBytes / 4;
-  if (instruction_.isAsync() && left.words)
-    return {dot(accumulators[0], {wordsOf(left, kLeft, left, step, 0)},
-                {{*panels[kRight].buffer, step * kPitch * instruction_.columns}})};
   if (instruction_.isAsync()) {
     constexpr int kWaves = 4;
     const Expr rows =
-        tile_.rows.waves.above(kWaves).value(builder_.thread) * (kWaves * instruction_.rows);
+        tile_.rows.waves.above(kWaves).value(builder_.thread) * (kWaves * instruction_.rows) +
+        step * tile_.rows.length();
     for (size_t i = first; Tile& accumulator : accumulators) {
-      const int columns = static_cast<int>(i % split_.count()) * instruction_.columns;
-      accumulator = dot(accumulator, {},
-                        {{*left.buffer, rows * kPitch},
-                         {*panels[1 + i++ / split_.count()].buffer, columns * kPitch}});
+      const Expr columns = (step + static_cast<int>(i % split_.count())) * instruction_.columns;
+      const Panel& right = panels[1 + i++ / split_.count()];
+      const tile::Access own{*right.buffer, right.isTransposed
+                                                ? step * stepOf(left) * kTransposedBlock
+                                                : columns * kPitch};
+      const uint32_t flags = right.isTransposed ? tile::kTransposed : 0U;
+      accumulator = left.words
+                        ? dot(accumulator, {wordsOf(left, kLeft, left, step, 0)}, {own}, flags)
+                        : dot(accumulator, {}, {{*left.buffer, rows * kPitch}, own}, flags);
     }
     return accumulators;
   }

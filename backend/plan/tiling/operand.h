@@ -22,7 +22,10 @@ class OperandReader {
 
   /// How many elements make a word, as the instruction takes them.
   int perWord() const { return 32 / takenBits_; }
-  IndexSpace::Clamped clamp(const KRange& k) const;
+  IndexSpace::Clamped clamp(const Expr& k) const;
+  IndexSpace::Clamped clamp(const KRange& k) const {
+    return clamp(k.start + k.digits.value(builder_.thread));
+  }
 
   /// Elements of the instruction's format, with zeros where `k.inside` fails. With `prefetched`,
   /// what is loaded along those digits is loaded an iteration early.
@@ -34,16 +37,12 @@ class OperandReader {
   /// The f32 scale of a line at a position along K.
   Tile floatScale(const Expr& line, const Expr& k);
 
-  /// Fills a shared buffer that has this workgroup's lines by `k` of K, from `start` on.
-  int stage(const Lines& lines, int threads, const Expr& start, int k, size_t depth = 0);
-  /// For that, and for a tile that is in registers already.
-  int allocate(const Lines& lines, int k);
-
  private:
+  friend class Stager;
+
+  Index indexOf(const Expr& line, const Expr& k) const;
+  bool isTakenAsStored() const;
   Tile read(const MatrixOperand& operand, const Expr& line, const Expr& k);
-  int transfer(const Lines& lines, const Expr& start, int k, size_t depth);
-  Layout permutedShare(const Lines& lines, int threads, int k) const;
-  int chunksOfLine(int threadsForEach, int k) const;
   std::optional<Tile> nibbles(const Expr& line, const IndexSpace::Clamped& k, const Digits& digits);
   Tile decode(Tile codes, std::optional<Tile> scales);
 

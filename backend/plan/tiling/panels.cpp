@@ -29,16 +29,19 @@ Panel Multiplier::panelOf(size_t number, const Expr& start) {
   const PlannedOperand& operand = plan_.operands[number];
   if (plan_.feed == Feed::Streamed) return streamed(operand, start);
   if (plan_.feed == Feed::Staged || operand.side == kRight) return staged(operand, start);
-  const Digits k = Lines(builder_, plan_, kRight, plan_.k, 0, plan_.k, /*isDivided=*/false).digits;
+  const Digits k =
+      Lines(builder_, plan_, kRight, plan_.k, 0, plan_.k, plan_.adjacentK, /*isDivided=*/false)
+          .digits;
   return chained(readerOf(operand).words(*tile_.row, readerOf(operand).clamp({start, k}), k), k);
 }
 
 Panel Multiplier::staged(const PlannedOperand& operand, const Expr& start, size_t depth) {
   const Lines& lines = linesOf(operand.side);
-  Panel panel{readerOf(operand).stage(lines, plan_.threads(), start, plan_.k, depth)};
+  Stager stager(readerOf(operand), lines, plan_.k);
+  Panel panel{.buffer = stager.stage(start, depth), .isTransposed = stager.staysTransposed()};
   if (const int block = instruction_.scaleBlock(); operand.scales && instruction_.isScaled())
-    panel.scaleBuffer = readerOf(operand).ofScales().stage(lines, plan_.threads(),
-                                                           floorDiv(start, block), plan_.k / block);
+    panel.scaleBuffer =
+        Stager(readerOf(operand).ofScales(), lines, plan_.k / block).stage(floorDiv(start, block));
   if (operand.floatScales && plan_.scalesSums()) panel.floatScales = stageScales(operand, start);
   return panel;
 }
@@ -104,7 +107,7 @@ Layout Multiplier::scaleLayout(Side side) const {
 // How much of K one `dot` has.
 int Multiplier::stepOf(const Panel& left) const {
   if (plan_.feed == Feed::Streamed) return plan_.k;
-  if (left.words && !instruction_.isAsync())
+  if ((left.words || plan_.keepsOrderOfK()) && !instruction_.isAsync())
     return std::max(instruction_.k, kAdjacentColumns * instruction_.groups());
   return instruction_.stagedStep();
 }
@@ -122,20 +125,35 @@ Fragment Multiplier::wordsOf(const Panel& panel, Side side, const Panel& left, c
   }
   const Digits slots = slotsOf(side),
                registers = Digits::registers(0, count / instruction_.kGroups());
-  const bool byMatrices = instruction_.isNvidia() && !left.words;
+  const bool byMatrices = instruction_.isNvidia() && (!left.words || plan_.keepsOrderOfK());
   const int run = byMatrices ? 1 : kWordsInChunk * (1 + instruction_.hasSpareWords(side));
   const Digits k = left.words ? left.words->layout[1].below(count)
                               : registers.below(run) + kLanes(instruction_) + registers.above(run);
+  const Expr first = panel.first + step * stepOf(left);
+  if (panel.isTransposed) return {fetchTransposed(panel, {slots, k}, first, depth), {slots, k}};
   tile::Op fetch{.kind = Kind::Fetch,
-                 .shared = {{*panel.buffer, panel.offset + step * count}},
+                 .shared = {{*panel.buffer, floorDiv(first * instruction_.bits(side), 32)}},
                  .layouts = {{linesOf(side).toLines(slots), k}}};
   if (byMatrices) {
     // In the order of the instruction's registers.
-    const Digits line = slots.only(Owner::Register).below(2);
-    fetch.along = side == kLeft ? line + registers : registers + line;
+    const Digits line = slots.only(Owner::Register).below(2), words = k.only(Owner::Register);
+    fetch.along = (side == kLeft ? line + words : words + line).below(4);
     fetch.flags = tile::kMatrices;
   }
   return {builder_.add(std::move(fetch), Element::U32, depth), {slots, k}};
+}
+
+Tile Multiplier::fetchTransposed(const Panel& panel, const Layout& words, const Expr& first,
+                                 size_t depth) {
+  const Digits half = words.digits().freshRegisters(2), k = half + words[1];
+  const Tile halves =
+      builder_.add({.kind = Kind::Fetch,
+                    .along = k.only(Owner::Register).below(instruction_.isNvidia() ? 8 : 4),
+                    .shared = {{*panel.buffer, first * kTransposedBlock}},
+                    .layouts = {{k, words[0]}},
+                    .flags = tile::kMatrices | tile::kTransposed},
+                   Element::U16, depth);
+  return builder_.bits(halves, Element::U32, half);
 }
 
 Fragment Multiplier::scalesOf(const Panel& panel, Side side, const Panel& left, const Expr& step,

@@ -62,34 +62,79 @@ std::optional<Evaluator::Position> Evaluator::positionInRun(ValueId indices, con
   return Position{clamped, inside};
 }
 
-/// Needs no test, nor a guard for an empty axis. A `ColumnTile` gets a symbol for its number alone.
-Evaluator::Position Evaluator::positionInRange(const Op& op, const Index& source,
-                                               const Expr& extent) {
-  const auto symbolFor = [&](ValueId value, const Index& index, const Expr& limit) -> Expr {
-    if (limit == 1) return 0;
-    const Tile found = evaluate(value, index);
-    const auto [known, isNew] = positions_[found].try_emplace({limit, 0});
-    // A symbol that can only be 0 would not keep its loads in the loop that it shows to run.
-    if (isNew)
-      known->second = {builder.index(found, provablyAtMost(limit, 1) ? limit : maxOf(limit, 1),
-                                     index.empty() ? Index{0} : index)};
-    return known->second.value;
-  };
-  const auto tile = columnTileOf(kernel, op.operands[1]);
-  if (!tile) return {symbolFor(op.operands[1], source, extent)};
-  const Shape& shape = kernel.typeOf(op.operands[1]).shape;
+/// For integers that are known to be under the limit.
+Expr Evaluator::symbolFor(ValueId value, const Index& index, const Expr& limit) {
+  if (limit == 1) return 0;
+  const Tile found = evaluate(value, index);
+  const auto [known, isNew] = positions_[found].try_emplace({limit, 0});
+  // A symbol that can only be 0 would not keep its loads in the loop that it shows to run.
+  if (isNew)
+    known->second = {builder.index(found, provablyAtMost(limit, 1) ? limit : maxOf(limit, 1),
+                                   index.empty() ? Index{0} : index)};
+  return known->second.value;
+}
+
+// It gets a symbol for its number alone.
+std::optional<Evaluator::TilePosition> Evaluator::positionInTile(const Op& gather,
+                                                                 const Index& index) {
+  const auto tile =
+      gather.attributes->inRange ? columnTileOf(kernel, gather.operands[1]) : std::nullopt;
+  if (!tile) return std::nullopt;
+  const Expr extent = kernel.typeOf(gather.operands[0]).shape[gather.attributes->axis()];
   const Shape& numbers = kernel.typeOf(tile->number).shape;
-  const Index own = reshapeIndex(source, shape, {countOf(numbers), tile->length});
+  const Index own =
+      reshapeIndex(indicesIndex(kernel, gather, index), kernel.typeOf(gather.operands[1]).shape,
+                   {countOf(numbers), tile->length});
   const Expr number = symbolFor(tile->number, numbers.empty() ? Index() : Index{own[0], 0},
                                 ceilDiv(extent, tile->length));
-  return {builder.space.clampInTile(number * tile->length, own[1], tile->length, extent).position};
+  return {{number * tile->length, own[1], extent, tile->length}};
+}
+
+std::optional<Evaluator::Source> Evaluator::sourceOf(ValueId value, Index index) {
+  std::vector<std::pair<ValueId, Index>> conditions;
+  Guard guard;
+  while (!bufferOf(value)) {
+    const Op& op = kernel.definerOf(value);
+    if (op.kind == OpKind::Where && kernel.scalarCode(op.operands[2]) == 0) {
+      conditions.emplace_back(op.operands[0],
+                              broadcastIndex(index, kernel.typeOf(op.operands[0]).shape));
+      value = op.operands[1];
+      index = broadcastIndex(index, kernel.typeOf(value).shape);
+    } else if (group && group->decides(kernel, op, index, builder.space)) {
+      index = group->readOf(kernel, op, index, builder.space).value();
+      value = op.operands[0];
+    } else if (isGather(op)) {
+      // Its symbols are remembered, so they go where `evaluate` would put them.
+      const size_t outside = std::exchange(builder.fence, fenceOf(value));
+      const auto [position, isValid] = positionOf(op, index);
+      builder.fence = outside;
+      guard = both(guard, isValid);
+      index = gatheredIndex(kernel, op, index, position);
+      value = op.operands[0];
+    } else {
+      if (op.info().opClass != OpClass::Movement) return std::nullopt;
+      const std::vector<Read> reads = readsOf(kernel, op, index, builder.space);
+      if (reads.size() != 1) return std::nullopt;
+      value = reads[0].value;
+      index = reads[0].index;
+    }
+  }
+  for (const auto& [condition, own] : conditions)
+    require(guard, builder.index(builder.convert(evaluate(condition, own), Element::I32), 2) - 1);
+  const size_t buffer = *bufferOf(value);
+  const Expr offset =
+      context.schedule.buffers[buffer].offsetOf(context.schedule.placeOf(value, index));
+  return {{{buffer, offset}, both(guard, builder.space.existenceOf(offset))}};
 }
 
 /// For a gather, at an index of the result. For a scatter, of the values.
 Evaluator::Position Evaluator::positionOf(const Op& op, const Index& index) {
   const Expr extent = kernel.typeOf(op.operands[0]).shape[op.attributes->axis()];
   const Index source = indicesIndex(kernel, op, index);
-  if (op.attributes->inRange) return positionInRange(op, source, extent);
+  // These two need no test, nor a guard for an empty axis.
+  if (const auto tile = positionInTile(op, index))
+    return {builder.space.clampInTile(tile->start, tile->local, tile->length, extent).position};
+  if (op.attributes->inRange) return {symbolFor(op.operands[1], source, extent)};
   if (const auto known = closedForm(kernel, op.operands[1], source)) {
     const auto [position, inside] = builder.space.clamp(*known, extent, /*mayBeEmpty=*/true);
     return {position, inside};
