@@ -69,6 +69,7 @@ class TensorUnit {
     int rows;
     llvm::Value *sums, *accumulates;
     std::array<llvm::Value*, 2> tiles;
+    int blockBytes;
     /// Where the scales go, and their blocks in shared memory.
     llvm::Value* scales = nullptr;
     std::array<llvm::Value*, 2> scaleTiles = {};
@@ -84,6 +85,7 @@ class TensorUnit {
   virtual void commit(llvm::Value* signal) = 0;
   /// A wave's 16 rows, as words in the order of an instruction's accumulators.
   virtual Values collect(llvm::Value* address, int columns) = 0;
+  virtual void deposit(llvm::Value* address, ValueList words) = 0;
 };
 
 class Chip {

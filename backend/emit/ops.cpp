@@ -207,15 +207,14 @@ void emitRun(Thread& thread, std::span<const Op> ops) {
     case Kind::Reserve: return emitReserve(thread, op);
     case Kind::Issue: return emitIssues(thread, ops);
     case Kind::Collect: return emitCollect(thread, op);
+    case Kind::Deposit: return emitDeposit(thread, op);
     case Kind::Release: return emitRelease(thread, op);
   }
 }
 
 bool goTogether(const Op& a, const Op& b) {
-  if (a.kind != b.kind) return false;
-  if (a.kind == Kind::Transfer) return a.shared[1] == b.shared[1] && a.guard == b.guard;
-  if (a.kind == Kind::Issue) return a.shared[0] == b.shared[0];
-  return a.kind == Kind::Store && a.global->buffer == b.global->buffer && a.repeats == b.repeats;
+  if (a.kind != Kind::Store) return signalTogether(a, b);
+  return b.kind == Kind::Store && a.global->buffer == b.global->buffer && a.repeats == b.repeats;
 }
 
 }  // namespace

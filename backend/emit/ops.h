@@ -27,6 +27,7 @@ void emitReserve(Thread& thread, const Op& op);
 /// Issues that complete on one signal.
 void emitIssues(Thread& thread, std::span<const Op> ops);
 void emitCollect(Thread& thread, const Op& op);
+void emitDeposit(Thread& thread, const Op& op);
 void emitRelease(Thread& thread, const Op& op);
 
 // producer.cpp

@@ -34,6 +34,13 @@ void asLeader(Thread& thread, const Guard& guard, llvm::function_ref<void()> wor
   emit.when(emit.CreateAnd(leads, unit.elect()), work);
 }
 
+/// Four waves have the first 16 lanes of a quarter each, and the next four the other 16.
+llvm::Value* addressOfWave(Thread& thread, const Op& op) {
+  const Expr wave = floorDiv(thread.domain.thread(), thread.chip.target.waveSize);
+  const Expr lane = floorMod(wave, 4) * 32 + floorDiv(wave, 4) * 16;
+  return thread.emit.CreateAdd(thread.read(op.operands[0], {})[0], word(thread, lane * (1 << 16)));
+}
+
 }  // namespace
 
 void emitArm(Thread& thread, const Op& op) {
@@ -92,7 +99,8 @@ void emitIssues(Thread& thread, std::span<const Op> ops) {
     products.push_back({thread.domain.shared[op.shared[1].buffer].layout[0].count(),
                         thread.read(op.operands[0], {})[0],
                         thread.emit.CreateIsNotNull(word(thread, op.expr)),
-                        {describeTile(thread, op.shared[1]), describeTile(thread, op.shared[2])}});
+                        {describeTile(thread, op.shared[1]), describeTile(thread, op.shared[2])},
+                        blockBytesOf(thread, op)});
     if (!op.instruction->isScaled()) continue;
     products.back().scales = thread.read(op.operands[1], {})[0];
     products.back().scaleTiles = {describeTile(thread, op.shared[3]),
@@ -106,18 +114,21 @@ void emitIssues(Thread& thread, std::span<const Op> ops) {
   });
 }
 
-/// Four waves have the first 16 lanes of a quarter each, and the next four the other 16.
 void emitCollect(Thread& thread, const Op& op) {
   Emitter& emit = thread.emit;
-  const Expr wave = floorDiv(thread.domain.thread(), thread.chip.target.waveSize);
-  const Expr lane = floorMod(wave, 4) * 32 + floorDiv(wave, 4) * 16;
-  llvm::Value* address =
-      emit.CreateAdd(thread.read(op.operands[0], {})[0], word(thread, lane * (1 << 16)));
+  llvm::Value* address = addressOfWave(thread, op);
   llvm::Type* type = emit.typeOf(op.instruction->accumulator());
   thread.define(op.results[0],
                 mapEach(thread.chip.tensorUnit().collect(address, op.instruction->columns),
                         [&](llvm::Value* sum) { return emit.CreateBitCast(sum, type); }),
                 issueOrder(*op.instruction, op.layouts[0]));
+}
+
+void emitDeposit(Thread& thread, const Op& op) {
+  const Values sums = thread.read(op.operands[1], issueOrder(*op.instruction, op.layouts[0]));
+  thread.chip.tensorUnit().deposit(addressOfWave(thread, op), mapEach(sums, [&](llvm::Value* sum) {
+                                     return thread.emit.asBits(sum);
+                                   }));
 }
 
 void emitRelease(Thread& thread, const Op& op) {

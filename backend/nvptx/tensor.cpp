@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <llvm/IR/InlineAsm.h>
 
+#include "backend/nvptx/async.h"
+
 namespace stc {
 namespace {
 
@@ -12,7 +14,8 @@ constexpr int kStepBytes = 32, kScaleLines = 128, kScaleBlockBytes = 512, kScale
 constexpr uint32_t kOfOperand = 2U << 29 | 1 << 14 | kSwizzleBytes / kChunkBytes;
 constexpr uint32_t kOfScales = 1 << 14 | 8;
 
-/// The instruction descriptor, but for which bytes of their words the scales are.
+/// The instruction descriptor, but for a transposition and which bytes of their words the scales
+/// are.
 uint32_t detailsOf(const Instruction& instruction, int rows) {
   using enum Element;
   const auto type = [&](Side side) {
@@ -59,8 +62,10 @@ class NvidiaTensorUnit : public TensorUnit {
       const int byte = scale % kScalesInWord;
       Values arguments = {
           product.sums, descriptor(product.tiles[kLeft], step * kStepBytes, kOfOperand),
-          descriptor(product.tiles[kRight], step * kStepBytes, kOfOperand),
-          emit_.getInt32(detailsOf(instruction, product.rows) | byte << 29 | byte << 4),
+          descriptor(product.tiles[kRight], offsetAlongK(step * kStepBytes, product.blockBytes),
+                     kOfOperand),
+          emit_.getInt32(detailsOf(instruction, product.rows) | (product.blockBytes > 0) << 16 |
+                         byte << 29 | byte << 4),
           step == 0 ? product.accumulates : emit_.getTrue()};
       if (!instruction.isScaled()) {
         assembly(instruction.spelling() + " [$0], $1, $2, $3, $4;", "r,l,l,r,b", arguments);
@@ -96,6 +101,23 @@ class NvidiaTensorUnit : public TensorUnit {
     Values words;
     for (int i = 0; i < count; ++i) words.push_back(emit_.CreateExtractValue(all, i));
     return words;
+  }
+
+  void deposit(llvm::Value* address, ValueList words) override {
+    std::string registers = "$1", constraints = "r,r";
+    for (size_t i = 1; i < words.size(); ++i) {
+      registers += fmt::format(", ${}", i + 1);
+      constraints += ",r";
+    }
+    Values inputs = {address};
+    append(inputs, words);
+    followOthers();
+    assembly(
+        fmt::format(
+            "tcgen05.st.sync.aligned.16x256b.x{}.b32 [$0], {{{}}}; tcgen05.wait::st.sync.aligned;",
+            words.size() / 4, registers),
+        constraints, inputs);
+    assembly("tcgen05.fence::before_thread_sync;");
   }
 
  private:

@@ -70,7 +70,7 @@ class Planner {
   }
 
   /// K is laid out as the columns of another product would be, if it is short enough to be that.
-  ProductPlan link(const ProductPlan& chain, int columns) {
+  ProductPlan link(const ProductPlan& chain, int columns, bool isInOutermostLoop) {
     plan_.feed = Feed::Chained;
     plan_.needs = needsOf(plan_.products[0]);
     const bool isByFma = chain.instruction.family == Family::Fma;
@@ -92,7 +92,8 @@ class Planner {
              plan_.k * columns * instruction.bits(kRight) / 8 > kLargestChainedPanel)
         plan_.k /= 2;
     }
-    if (!chain.dividesK) useWarpgroups();
+    const bool issues = chain.usesTensorMemory && isInOutermostLoop && k <= kWidestChainedTile;
+    if (!chain.dividesK && (target_.has(kWgmma) || issues)) useWarpgroups();
     return std::move(plan_);
   }
 
@@ -120,14 +121,14 @@ class Planner {
         std::max(storesSums ? instruction.columnRun() : plan_.adjacentK, plan_.columnUnit);
   }
 
-  /// wgmma holds its sums and a left side in registers as `mma` does, so any link may take it.
+  /// wgmma and tcgen05 give a thread the sums that `mma` does, so any link may take them.
   void useWarpgroups() {
     const Instruction& narrow = plan_.instruction;
     const bool widensNibbles = isInteger(plan_.operands[kRight].element());
-    if (!target_.has(kWgmma) || narrow.bits(kRight) != 16 || widensNibbles ||
-        plan_.partialK() > 0 || plan_.waveTile(kLeft) != narrow.rows ||
-        plan_.waves[kLeft] % 4 != 0 || plan_.waves[kRight] != 1 ||
-        plan_.tile[kRight] < kNarrowestChainedTile || plan_.extent(kRight) == 1)
+    if (narrow.bits(kRight) != 16 || widensNibbles || plan_.partialK() > 0 ||
+        plan_.waveTile(kLeft) != narrow.rows || plan_.waves[kLeft] % 4 != 0 ||
+        plan_.waves[kRight] != 1 || plan_.tile[kRight] < kNarrowestChainedTile ||
+        plan_.extent(kRight) == 1)
       return;
     Instruction wide = chooseInstruction(target_, choices_, {narrow.formats, Feed::Staged});
     wide.columns = plan_.tile[kRight];
@@ -228,6 +229,9 @@ class Planner {
     const int rowsOfWave = instruction.family == Family::Fma ? instruction.rows : kMostStreamedRows;
     plan_.waves = {std::min(plan_.tile[kLeft] / rowsOfWave, kMostChainedThreads / target_.waveSize),
                    1};
+    plan_.usesTensorMemory = target_.has(kTcgen05) && plan_.keepsOrderOfK() &&
+                             plan_.waveTile(kLeft) == instruction.rows &&
+                             plan_.waves[kLeft] % 4 == 0 && !request_.sharesWorkgroup;
   }
 
   /// Whether a loop accumulates a product of such a width, whose columns waves could divide.
@@ -470,9 +474,9 @@ bool hasFewLines(const Kernel& kernel, const Shape& shape) {
 }
 
 ProductPlan planLink(const Schedule& schedule, const LoopNest& loops, const ProductPlan& chain,
-                     ValueId product, int columns, const Target& target) {
+                     ValueId product, int columns, bool isInOutermostLoop, const Target& target) {
   const ProductRequest request{{product}};
-  return Planner(schedule, loops, request, target).link(chain, columns);
+  return Planner(schedule, loops, request, target).link(chain, columns, isInOutermostLoop);
 }
 
 ProductPlan planProducts(const Schedule& schedule, const LoopNest& loops,

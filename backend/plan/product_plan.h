@@ -99,6 +99,9 @@ struct ProductPlan {
   int kWaves = 1;
   /// In a chain: whether the waves that would all have the same sums share K.
   bool dividesK = false;
+  /// In a chain: whether its outermost loops may use tcgen05, and so its waves have the rows that
+  /// they can reach in tensor memory.
+  bool usesTensorMemory = false;
   /// How many waves have each accumulator. A narrow tile needs more to load than to multiply.
   int replicas = 1;
   /// The most rows that it is used for.
@@ -165,7 +168,7 @@ ProductPlan planProducts(const Schedule& schedule, const LoopNest& loops,
 
 /// For one product of a chain, of which a workgroup needs that many columns.
 ProductPlan planLink(const Schedule& schedule, const LoopNest& loops, const ProductPlan& chain,
-                     ValueId product, int columns, const Target& target);
+                     ValueId product, int columns, bool isInOutermostLoop, const Target& target);
 
 struct Place {
   size_t buffer;

@@ -3,7 +3,7 @@
 #include <bit>
 #include <utility>
 
-#include "backend/sim/matrix_unit.h"
+#include "backend/sim/described.h"
 #include "ir/codec.h"
 
 namespace stc::sim {
@@ -45,13 +45,11 @@ void release(Call& call) {
   memory = {};
 }
 
-uint64_t addressOf(uint64_t descriptor, int line, int byte, bool isSwizzled) {
+uint64_t descriptorOf(const Call& call, int position, bool isSwizzled) {
+  const auto descriptor = call.operand<uint64_t>(position);
   if (descriptor >> 46 != (isSwizzled ? 0x10001 : 1))
     throw Fault("this descriptor is not modelled");
-  const auto field = [&](int first) { return (descriptor >> first & 0x3fff) << 4; };
-  const uint64_t address =
-      field(0) + line / 8 * field(32) + line % 8 * (isSwizzled ? 128 : 16) + byte;
-  return isSwizzled ? address ^ (address >> 7 & 7) << 4 : address;
+  return descriptor;
 }
 
 /// Nothing may write the bytes until the commit that follows has been waited for.
@@ -66,9 +64,12 @@ const uint8_t* readAsync(const Call& call, uint64_t address, int size) {
 /// (destination, descriptor): 32 lines of four words, to each quarter. Words that were never
 /// written are garbage.
 void copyScales(Call& call) {
+  const uint64_t descriptor = descriptorOf(call, 1, /*isSwizzled=*/false);
+  const auto field = [&](int first) { return (descriptor >> first & 0x3fff) << 4; };
   for (int line = 0; line < kLanes; ++line) {
     for (int column = 0; column < 4; ++column) {
-      const uint64_t address = addressOf(call.operand<uint64_t>(1), line, 4 * column, false);
+      const uint64_t address =
+          field(0) + line / 8 * field(32) + line % 8 * kChunkBytes + 4 * column;
       uint32_t word = 0x7f7f7f7f;
       if (call.memory().isWritten(address)) std::memcpy(&word, readAsync(call, address, 4), 4);
       for (int quarter = 0; quarter < kQuarters; ++quarter)
@@ -92,13 +93,12 @@ void multiply(Call& call) {
                   {.fractionBits = 24});
   const Element scale = details >> 23 & 1 ? F8E8M0FNU : F8E4M3FN;
   for (const int side : {0, 1}) {
-    for (int line = 0; line < (side ? columns : rows); ++line) {
-      for (const int half : {0, 1}) {
-        const uint64_t address =
-            addressOf(call.operand<uint64_t>(1 + side), line, half * kChunkBytes, true);
-        unit.load(side, line, half * depth / 2,
-                  {readAsync(call, address, kChunkBytes), kChunkBytes}, 0, depth / 2, bits);
-      }
+    const int lines = side ? columns : rows;
+    loadDescribed(unit, side,
+                  {descriptorOf(call, 1 + side, /*isSwizzled=*/true), 0, lines, bits,
+                   (details >> (15 + side) & 1) != 0},
+                  [&](uint64_t address) { return readAsync(call, address, kChunkBytes); });
+    for (int line = 0; line < lines; ++line) {
       for (int block = 0; block < blocks; ++block) {
         const uint8_t code = cellAt(call, call.operand(5 + side), line % kLanes, line / kLanes) >>
                              8 * ((details >> (side ? 4 : 29) & 3) + block);
@@ -132,18 +132,31 @@ void commit(Call& call) {
   });
 }
 
-/// (address): 16 lanes, in the layout of mma's sums.
-void load(Call& call) {
+/// Of the 16 lanes at the first operand, in the layout of mma's sums.
+uint32_t& cellOfRegister(const Call& call, int number) {
+  return cellAt(call, call.operand(0), call.lane() / 4 + number / 2 % 2 * 8,
+                number / 4 * 8 + call.lane() % 4 * 2 + number % 2);
+}
+
+void checkOwnQuarter(const Call& call, std::string_view verb) {
   const TensorMemory& memory = call.surroundings().tensorMemory;
-  const uint32_t address = call.uniformOperand(0);
   if (memory.unfinished || !memory.uncommitted.empty())
-    throw Fault("reads tensor memory before the wait for its products");
-  if ((address >> 16) / kLanes != call.thread() / kLanes % kQuarters)
-    throw Fault("reads another wave's quarter of tensor memory");
-  for (int i = 0; i < call.resultCount<uint32_t>(); ++i)
-    call.setResult(cellAt(call, address, call.lane() / 4 + i / 2 % 2 * 8,
-                          i / 4 * 8 + call.lane() % 4 * 2 + i % 2),
-                   i);
+    throw Fault("{} tensor memory before the wait for its products", verb);
+  if ((call.uniformOperand(0) >> 16) / kLanes != call.thread() / kLanes % kQuarters)
+    throw Fault("{} another wave's quarter of tensor memory", verb);
+}
+
+/// (address)
+void load(Call& call) {
+  checkOwnQuarter(call, "reads");
+  for (int i = 0; i < call.resultCount<uint32_t>(); ++i) call.setResult(cellOfRegister(call, i), i);
+}
+
+/// (address, words...)
+template <int repeats>
+void store(Call& call) {
+  checkOwnQuarter(call, "writes");
+  for (int i = 0; i < 4 * repeats; ++i) cellOfRegister(call, i) = call.operand(1 + i);
 }
 
 void nothing(Call&) {}
@@ -171,6 +184,10 @@ constexpr auto kModels = std::to_array<Model>({
   {"tcgen05.ld.sync.aligned.16x256b.x8.b32",                                kHas, kWave,   load},
   {"tcgen05.ld.sync.aligned.16x256b.x16.b32",                               kHas, kWave,   load},
   {"tcgen05.ld.sync.aligned.16x256b.x32.b32",                               kHas, kWave,   load},
+  {"tcgen05.st.sync.aligned.16x256b.x4.b32",                                kHas, kWave,   store<4>},
+  {"tcgen05.st.sync.aligned.16x256b.x8.b32",                                kHas, kWave,   store<8>},
+  {"tcgen05.st.sync.aligned.16x256b.x16.b32",                               kHas, kWave,   store<16>},
+  {"tcgen05.st.sync.aligned.16x256b.x32.b32",                               kHas, kWave,   store<32>},
 });
 // clang-format on
 

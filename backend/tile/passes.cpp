@@ -6,6 +6,7 @@ namespace stc::tile {
 
 std::span<const Pass> allPasses() {
   static constexpr auto kPasses = std::to_array<Pass>({
+      {"reside", reside},
       {"specialize", specialize},
       {"pipeline", pipeline},
       // After that, which decides how many stages a buffer has and how long it lives.

@@ -5,6 +5,8 @@
 
 namespace stc::tile {
 
+/// Makes issues of tcgen05's dots, and keeps the sums that a loop only adds to in tensor memory.
+void reside(Domain& domain, const Launch& launch);
 /// Moves the transfers of a domain that asks for it to a producer, which runs ahead by itself.
 void specialize(Domain& domain, const Launch& launch);
 /// Moves the loads of each loop that has `stages` some iterations ahead of their use.

@@ -100,7 +100,8 @@ class Pipeliner {
     std::unordered_set<const Op*> ends;
     for (const Op& op : loop_.body) {
       bool isLate =
-          op.kind == Kind::Fetch || op.kind == Kind::Dot || op.kind == Kind::Loop ||
+          op.kind == Kind::Fetch || op.kind == Kind::Dot || op.kind == Kind::Collect ||
+          op.kind == Kind::Loop ||
           std::ranges::any_of(op.operands, [&](Tile tile) { return late.contains(tile); });
       for (const Expr* expr : op.expressions())
         forEachSymbol(*expr,

@@ -45,6 +45,7 @@ constexpr auto kKinds = std::to_array<KindInfo>({
   {Reserve,    "reserve",     0,   0,  0,    0,     1,     true},
   {Issue,      "issue",       0,   1,  2,    0,     3,     true},
   {Collect,    "collect",     1,   1,  1,    0,     0,     false},
+  {Deposit,    "deposit",     0,   2,  2,    0,     0,     true},
   {Release,    "release",     0,   1,  1,    0,     0,     true},
 });
 // clang-format on
@@ -103,6 +104,12 @@ std::vector<const Expr*> Op::expressions() const {
   for (const Expr& position : corner) all.push_back(&position);
   for (const Expr& condition : guard) all.push_back(&condition);
   return all;
+}
+
+bool signalTogether(const Op& a, const Op& b) {
+  if (a.kind != b.kind) return false;
+  if (a.kind == Transfer) return a.shared[1] == b.shared[1] && a.guard == b.guard;
+  return a.kind == Issue && a.shared[0] == b.shared[0];
 }
 
 std::vector<size_t> overlappedSlots(const Op& loop) {

@@ -28,7 +28,7 @@ struct TileType {
 enum class Kind : uint8_t {
   Let, Index, Constant, Position, Test, Load, Store, Map, Bits, Take, Accumulate, Reduce, Scan,
   Share, Fetch, Copy, Dot, Loop, Yield, Prefetch, Hold, Barrier, Commit, Wait,
-  Transfer, Arm, Await, Arrive, Producer, Grid, Reserve, Issue, Collect, Release,
+  Transfer, Arm, Await, Arrive, Producer, Grid, Reserve, Issue, Collect, Deposit, Release,
 };
 // clang-format on
 
@@ -64,7 +64,8 @@ enum Flag : uint32_t {
   kAsync = 1 << 13,       ///< barrier: a `dot` will read from shared memory what came before it.
   kLoadsOnce = 1 << 14,   ///< loop: `pipeline` tests for the end, rather than load a tile twice.
   kDirect = 1 << 15,      ///< copy: lanes fill adjacent chunks, unswizzled. A barrier awaits it.
-  kTransposed = 1 << 16,  ///< fetch, dot: the (right) buffer runs across the lines, not along K.
+  kTransposed =
+      1 << 16,  ///< fetch, dot, issue: the (right) buffer runs across the lines, not along K.
 };
 
 constexpr auto kFlagNames = std::to_array<std::string_view>(
@@ -142,6 +143,9 @@ struct Op {
   /// Every expression that it reads.
   std::vector<const Expr*> expressions() const;
 };
+
+/// Whether adjacent transfers, or issues, are one arrival at their signal.
+bool signalTogether(const Op& a, const Op& b);
 
 /// The slots of a pipelined loop whose asynchronous dots may go on into the next iteration: those
 /// whose results only go round it, if it has a stage to spare for them.

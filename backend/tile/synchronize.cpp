@@ -81,7 +81,7 @@ struct Use {
 struct Pending {
   std::vector<Use> shared;
   std::set<int> loaded, stored;
-  bool hasCollected = false;
+  bool usedTensorMemory = false;
   /// The shared buffers to which copies are under way. No barrier ends those.
   std::set<int> copied;
 
@@ -91,7 +91,7 @@ struct Pending {
 
   void merge(const Pending& other) {
     for (const Use& use : other.shared) add(use);
-    hasCollected |= other.hasCollected;
+    usedTensorMemory |= other.usedTensorMemory;
     copied.insert(other.copied.begin(), other.copied.end());
     loaded.insert(other.loaded.begin(), other.loaded.end());
     stored.insert(other.stored.begin(), other.stored.end());
@@ -105,13 +105,18 @@ class Barriers {
 
   /// A loop's body is gone through twice, the second time with what its end leaves pending.
   void add(Ops& ops, Pending& pending, bool followsBackEdges = true) const {
-    for (Op& op : std::exchange(ops, {})) {
+    Ops old = std::exchange(ops, {});
+    for (auto next = old.begin(); next != old.end(); ++next) {
+      Op& op = *next;
+      // A barrier among the ops of one arrival would make two of it.
+      const auto end = std::find_if_not(next + 1, old.end(),
+                                        [&](const Op& other) { return signalTogether(op, other); });
       const bool isGlobal = conflictsInGlobal(op, pending);
       // A body that only some waves run cannot hold a barrier.
       const bool diverges = op.kind == Kind::Producer ||
                             (op.kind == Kind::Loop && !domain_.digitsOf(op.iterations()).empty());
       const auto conflicts = [&](const Op& own) { return conflictsInShared(own, pending); };
-      if (isGlobal || (diverges ? anyOp(op.body, conflicts) : conflicts(op))) {
+      if (isGlobal || (diverges ? anyOp(op.body, conflicts) : std::any_of(next, end, conflicts))) {
         if (ops.empty() || ops.back().kind != Kind::Barrier) ops.push_back({Kind::Barrier});
         if (isGlobal) ops.back().flags |= kGlobal;
         record(ops.back(), pending);
@@ -156,9 +161,9 @@ class Barriers {
     if (op.kind == Kind::Barrier) {
       if (isAsync_ && std::ranges::any_of(pending.shared, &Use::writes)) op.flags |= kAsync;
       pending.shared.clear();
-      pending.hasCollected = false;
+      pending.usedTensorMemory = false;
     }
-    pending.hasCollected |= op.kind == Kind::Collect;
+    pending.usedTensorMemory |= op.kind == Kind::Collect || op.kind == Kind::Deposit;
     if (op.has(kGlobal)) pending = {.copied = std::move(pending.copied)};
     // What a transfer writes, its signal orders.
     if (op.kind != Kind::Transfer)
@@ -182,7 +187,8 @@ class Barriers {
   }
 
   bool conflictsInShared(const Op& op, const Pending& pending) const {
-    if (pending.hasCollected && (op.kind == Kind::Issue || op.kind == Kind::Release)) return true;
+    if (pending.usedTensorMemory && (op.kind == Kind::Issue || op.kind == Kind::Release))
+      return true;
     return std::ranges::any_of(op.shared, [&](const Access& access) {
       const Use own = useOf(op, access);
       return std::ranges::any_of(pending.shared, [&](const Use& other) {

@@ -17,11 +17,11 @@ constexpr double kMostRegisters = 1 << 20;
 
 class Verifier {
  public:
-  Verifier(const Target& target, const Launch& launch, const Domain& domain, bool isPipelined)
+  Verifier(const Target& target, const Launch& launch, const Domain& domain, size_t passesRun)
       : target_(target),
         launch_(launch),
         domain_(domain),
-        isPipelined_(isPipelined),
+        passes_(allPasses().first(passesRun)),
         isLive_(domain.types.size()) {}
 
   void checkRegion(const std::vector<Op>& ops, const Op* loop = nullptr) {
@@ -46,6 +46,10 @@ class Verifier {
  private:
   void check(bool holds, std::string_view problem) const {
     if (!holds) throw Error(fmt::format("'{}' {}", op_->info().name, problem), op_->location);
+  }
+
+  bool hasRun(decltype(Pass::transform) pass) const {
+    return std::ranges::count(passes_, pass, &Pass::transform) > 0;
   }
 
   void setLive(const std::vector<Tile>& tiles, bool isLive) {
@@ -83,7 +87,8 @@ class Verifier {
                (mayHaveTwo && op.shared.size() <= 2 && !op.shared.empty())),
           "names the wrong buffers");
     const bool hasLayout = op.kind == Kind::Share || op.kind == Kind::Fetch ||
-                           op.kind == Kind::Copy || op.kind == Kind::Collect;
+                           op.kind == Kind::Copy || op.kind == Kind::Collect ||
+                           op.kind == Kind::Deposit;
     check(op.layouts.size() == (op.kind == Kind::Dot ? op.operands.size() : hasLayout),
           "has the wrong number of layouts");
     check(op.body.empty() != op.hasBody(),
@@ -163,6 +168,7 @@ class Verifier {
       case Kind::Reserve:
       case Kind::Issue:
       case Kind::Collect:
+      case Kind::Deposit:
       case Kind::Release: return checkTensorMemory(op);
       case Kind::Arm:
         check(op.expr.constant() && op.expr.offset() > 0 &&
@@ -260,7 +266,7 @@ class Verifier {
   }
 
   void checkTransfer(const Op& op) const {
-    const bool hasSignal = isPipelined_ || isInProducer_;
+    const bool hasSignal = hasRun(pipeline) || isInProducer_;
     check((op.shared.size() == 2) == hasSignal, "gets its signal from the pass 'pipeline'");
     if (hasSignal) checkSignal(op, op.shared[1]);
     const auto& axes = op.map.axes;
@@ -278,7 +284,8 @@ class Verifier {
 
   void checkTensorMemory(const Op& op) const {
     check(target_.has(kTcgen05), "needs a chip that has tensor memory");
-    for (size_t i = 0; i < op.operands.size(); ++i)
+    const bool deposits = op.kind == Kind::Deposit;
+    for (size_t i = 0; i < op.operands.size() - deposits; ++i)
       check(operand(i) == Element::U32 && domain_[op.operands[i]].digits.empty(),
             "needs one address for all threads");
     if (op.kind == Kind::Reserve || op.kind == Kind::Release)
@@ -288,8 +295,9 @@ class Verifier {
     check(op.instruction && op.instruction->family == Family::Tcgen05,
           "needs an instruction of tcgen05");
     const Instruction& instruction = *op.instruction;
-    if (op.kind == Kind::Collect)
-      return check(result() == instruction.accumulator() && op.layouts[0].size() == 2 &&
+    if (op.kind != Kind::Issue)
+      return check((deposits ? operand(1) : result()) == instruction.accumulator() &&
+                       op.layouts[0].size() == 2 &&
                        op.layouts[0].digits().only(Owner::Register).count() ==
                            instruction.accumulatorsPerLane(),
                    "needs the layout and the type of its instruction's sums");
@@ -301,8 +309,12 @@ class Verifier {
   void checkDot(const Op& op) const {
     check(op.instruction.has_value(), "needs an instruction");
     const Instruction& instruction = *op.instruction;
-    const bool isAsync = instruction.family == Family::Warpgroup;
-    check(instruction.family != Family::Tcgen05, "cannot have its sums in tensor memory");
+    const bool isAsync = instruction.isAsync();
+    check(instruction.family != Family::Tcgen05 ||
+              (!hasRun(reside) && mayIssue_ && op.shared.size() == 2),
+          "of tcgen05 needs both sides in shared memory, one outermost loop around it at most, and "
+          "the pass "
+          "'reside' after it");
     check(op.isAsyncDot() == isAsync &&
               op.operands.size() + op.shared.size() == (instruction.isScaled() ? 5 : 3),
           "has the wrong operands for its instruction");
@@ -372,10 +384,11 @@ class Verifier {
   void checkLoop(const Op& loop) {
     const Digits differing = domain_.digitsOf(loop.iterations());
     const auto involvesOthers = [](const Op& op) {
-      return op.info().hasEffect && op.kind != Kind::Yield && op.kind != Kind::Loop;
+      return op.info().hasEffect && op.kind != Kind::Yield && op.kind != Kind::Loop &&
+             op.kind != Kind::Deposit;
     };
     const auto involvesOtherLanes = [](const Op& op) {
-      return op.kind == Kind::Dot || op.has(kMatrices) ||
+      return op.instruction || op.has(kMatrices) ||
              (op.kind != Kind::Take && !op.along.only(Owner::Thread).empty());
     };
     const bool divides = differing != differing.waves(target_.waveSize);
@@ -388,7 +401,11 @@ class Verifier {
     checkCarried(loop.results, loop.arguments);
     setLive(loop.arguments, true);
     setLive(loop.symbols, true);
+    const std::pair outside(runsOnce_, mayIssue_);
+    mayIssue_ = runsOnce_ && differing.empty();
+    runsOnce_ = mayIssue_ && provablyAtMost(loop.iterations(), 1);
     checkRegion(loop.body, &loop);
+    std::tie(runsOnce_, mayIssue_) = outside;
     setLive(loop.arguments, false);
     setLive(loop.symbols, false);
   }
@@ -396,7 +413,11 @@ class Verifier {
   const Target& target_;
   const Launch& launch_;
   const Domain& domain_;
-  bool isPipelined_, isInProducer_ = false;
+  /// Those that have run.
+  std::span<const Pass> passes_;
+  bool isInProducer_ = false;
+  /// Whether the ops run once, and whether one counter tells how often they have run.
+  bool runsOnce_ = true, mayIssue_ = true;
   std::vector<bool> isLive_;
   std::unordered_set<std::string> liveSymbols_;
   const Op* op_ = nullptr;
@@ -406,12 +427,10 @@ class Verifier {
 
 void verify(const Program& program) {
   const Target& target = *program.target;
-  const bool isPipelined =
-      std::ranges::count(allPasses().first(program.passesRun), &pipeline, &Pass::transform) > 0;
   for (const Program::Kernel& kernel : program.kernels) {
     for (const Launch& launch : kernel.launches) {
       for (const Domain& domain : launch.domains)
-        Verifier(target, launch, domain, isPipelined).checkRegion(domain.body);
+        Verifier(target, launch, domain, program.passesRun).checkRegion(domain.body);
       if (program.passesRun == allPasses().size() && launch.sharedBytes() > target.sharedBytes)
         throw Error(fmt::format("a launch of '{}' needs {} bytes of shared memory, and {} has {}",
                                 kernel.name, launch.sharedBytes(), target.name,

@@ -18,7 +18,7 @@ BACKEND_PASSES = [
     "lower-arithmetic",
     "unroll-loops",
 ]
-BACKEND_PASSES += ["plan", "specialize", "pipeline", "place", "synchronize"]
+BACKEND_PASSES += ["plan", "reside", "specialize", "pipeline", "place", "synchronize"]
 # It has a product in a loop, a reduction across waves, a scatter, a constant and two variants.
 MIXED = """
 kernel k(x: bf16[M, 64], w: bf16[2, 64, 64], i: i32[M], s: f32, z: i32[M, N])

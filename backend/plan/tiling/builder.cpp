@@ -218,7 +218,10 @@ TileBuilder::Loop::Loop(TileBuilder& builder, const Expr& iterations, int stages
           .symbols = {builder.space.fresh(iterations)}},
       depth_(builder.scopes_.size()) {
   ensure(iterations != 1, "a counter that is always 0 is no symbol");
-  builder.scopes_.push_back({.id = builder.scopesOpened_++, .floor = builder.scopes_.back().floor});
+  builder.scopes_.push_back(
+      {.id = builder.scopesOpened_++,
+       .floor = builder.scopes_.back().floor,
+       .runsOnce = builder.scopes_.back().runsOnce && provablyAtMost(iterations, 1)});
   builder.symbolLevels_[counter().asAtom()->name] = 2 * depth_;
   builder.domain.symbols[counter().asAtom()->name] = {};
 }

@@ -30,6 +30,8 @@ class TileBuilder {
   /// How many loops a tile or an index changes in.
   size_t depthOf(Tile tile) const { return places_[static_cast<size_t>(tile)].level / 2; }
   size_t depthOf(const Index& index);
+  /// Whether the open loops, up to that depth, are only branches.
+  bool runsOnce(size_t depth) const { return scopes_[depth].runsOnce; }
   /// False once its loop has ended.
   bool isLive(Tile tile) const;
 
@@ -114,6 +116,7 @@ class TileBuilder {
     /// Nothing goes further out than this depth.
     size_t floor = 0;
     int earlyLoadBits = 0;
+    bool runsOnce = true;
   };
   struct Place {
     size_t level;

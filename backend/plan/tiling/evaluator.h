@@ -93,6 +93,8 @@ class Evaluator {
   OpenLoop openLoop(const Op& loop);
   /// The result of the outermost loop that is being made and that the value changes in.
   std::optional<ValueId> ownerOf(ValueId value) const;
+  /// Whether it changes in a loop that the workgroup runs once, and in no branch of that.
+  bool isInOutermostLoop(ValueId value) const;
 
  private:
   std::optional<size_t> bufferOf(ValueId value) const;

@@ -284,8 +284,9 @@ Tile ProductFrame::product(const Op& op, const Index& index, std::optional<Tile>
                        /*isDivided=*/false)
                : held->second;
   const ProductTile own{batch, tile_.rows, columns, row, std::nullopt, initial};
-  const ProductPlan link = planLink(context.schedule, context.loops, plan_, op.result(),
-                                    own.columns.length(), context.target);
+  const ProductPlan link =
+      planLink(context.schedule, context.loops, plan_, op.result(), own.columns.length(),
+               evaluator_.isInOutermostLoop(op.result()), context.target);
   if (link.isInteger && link.instruction.family == Family::Fma) throw obstacle();
   if (std::vector<std::string>& said = builder_.domain.products;
       !isColumn && builder_.fence == 0 && !std::ranges::count(said, link.str()))

@@ -32,7 +32,7 @@ class ProductFrame {
   /// Part of a left side that is in shared memory, for as long as `words` is live.
   struct SharedLeft {
     ValueId value;
-    /// The batch, the row, the first K and how many, and whether wgmma reads it.
+    /// The batch, the row, the first K and how many.
     Index place;
     Tile words;
     int buffer;

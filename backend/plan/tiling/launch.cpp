@@ -139,9 +139,8 @@ class LaunchTiler {
   bool fitsSharedMemory(const tile::Domain& domain) const {
     if (!loopResult_) return true;
     tile::Domain placed = domain;
-    specialize(placed, tiled_);
-    pipeline(placed, tiled_);
-    place(placed, tiled_);
+    for (const auto pass : {tile::reside, tile::specialize, tile::pipeline, tile::place})
+      pass(placed, tiled_);
     return placed.sharedBytes() <= context_.target.sharedBytes;
   }
 

@@ -24,7 +24,7 @@ Lines::Lines(TileBuilder& builder, const ProductPlan& plan, Side side, int lengt
       slotsAtOnce_(plan.instruction.slotsAtOnce(side)) {
   const Instruction& instruction = plan.instruction;
   // A wave reaches the quarter of tensor memory that its lowest digits name.
-  if (instruction.family == Family::Tcgen05)
+  if (instruction.family == Family::Tcgen05 || plan.usesTensorMemory)
     waves = waves.above(std::min(waves.count(), 4)) + waves.below(std::min(waves.count(), 4));
   const int ofWave = length / waves.count();
   if (side == kRight)

@@ -20,11 +20,20 @@ Panel Multiplier::shared(Tile words, const Digits& k) {
   return {buffer};
 }
 
+// Whether a left side that a loop does not change waits in shared memory rather than in registers.
+// ldmatrix fetches it cheaply, but wgmma would use up the bandwidth that its right side needs.
+bool Multiplier::sparesLeft() const {
+  constexpr int kFewestK = 128;
+  if (!plan_.keepsOrderOfK() || !evaluator_.context.target.has(kMmaAmpere)) return false;
+  if (plan_.isAsync()) return builder_.fence > 0;
+  return plan_.dividesK || (plan_.waves[kRight] == 1 && provablyAtMost(kFewestK, k_));
+}
+
 // Later loops with the same left side find it there, so that its registers are free.
 Panel Multiplier::sharedOnce(Tile words, const Digits& k, int start) {
   const ValueId value = plan_.operands[kLeft].codes;
   Index place = batch_;
-  place.insert(place.end(), {*tile_.row, start, k.count(), int{plan_.isAsync()}});
+  place.insert(place.end(), {*tile_.row, start, k.count()});
   for (const ProductFrame::SharedLeft& known : evaluator_.frame->sharedLefts)
     if (known.value == value && known.place == place && builder_.isLive(known.words))
       return {known.buffer};
@@ -94,10 +103,10 @@ Tiles Multiplier::multiplyWhole(Tiles accumulators) {
     const Panel right = hasOneColumn() ? column(start, own)
                                        : staged(plan_.operands[kRight], start,
                                                 parts.empty() ? 0 : builder_.depthOf(words));
-    // A loop that seldom runs has more to keep, and must not be what makes the kernel spill.
-    const bool spares = plan_.isAsync() && builder_.fence > 0 &&
-                        builder_.depthOf(words) < builder_.depthOf(*right.buffer);
-    accumulators = multiply({spares ? sharedOnce(part, own, start) : chained(part, own), right},
+    const bool isInvariant =
+        right.buffer && builder_.depthOf(words) < builder_.depthOf(*right.buffer);
+    const bool isShared = instruction_.family == Family::Tcgen05 || (isInvariant && sparesLeft());
+    accumulators = multiply({isShared ? sharedOnce(part, own, start) : chained(part, own), right},
                             accumulators, std::min<int>(plan_.k, k_.offset() - start));
   }
   return accumulators;
@@ -113,9 +122,7 @@ Tiles Multiplier::multiplyDivided(const Tiles& initial) {
   Tiles sums = {zero()};
   for (int start = 0; start < k_.offset(); start += plan_.k) {
     const Tile words = left.words(*tile_.row, left.clamp({start, k.digits}), k.digits);
-    // With ldmatrix it is cheap to fetch, and wide sums need the registers.
-    const bool isShared = plan_.keepsOrderOfK() && evaluator_.context.target.has(kMmaAmpere);
-    Panel first = isShared ? sharedOnce(words, k.digits, start) : chained(words, own);
+    Panel first = sparesLeft() ? sharedOnce(words, k.digits, start) : chained(words, own);
     Panel right = staged(plan_.operands[kRight], start);
     first.first = right.first = k.waves.value(builder_.thread) * own.count();
     sums = multiply({first, right}, sums, own.count());

@@ -59,6 +59,12 @@ std::optional<ValueId> Evaluator::ownerOf(ValueId value) const {
   return owner;
 }
 
+bool Evaluator::isInOutermostLoop(ValueId value) const {
+  const auto loop = context.loops.loopOf(value);
+  return loop && openLoops_.contains(*loop) &&
+         builder.runsOnce(openLoops_.at(*loop)->loop.depth() - 1) && fenceOf(value) == 0;
+}
+
 /// What a branch has in its body stays there, though it does not change.
 size_t Evaluator::fenceOf(ValueId value) const {
   for (auto loop = context.loops.homeOf(value); loop;
@@ -79,10 +85,14 @@ void Evaluator::findHulls(OpId loop, ValueId result, const Index& index) {
     if (!broadcastsTo(kernel, rows, result)) continue;
     const Tile own = exactlyAt(rows, broadcastIndex(index, kernel.typeOf(rows).shape));
     const Digits digits = builder.domain[own].digits;
+    // Only a whole wave can reach tensor memory.
+    const bool takesWaves = domain.product && domain.product->usesTensorMemory &&
+                            !digits.lanes(builder.waveSize).empty();
+    const Digits alone = takesWaves ? Digits::threads(1, builder.waveSize) : Digits();
     remember(
         hull, {},
         combine(builder, op.kind == OpKind::RowsMin ? OpKind::Min : OpKind::Max, own,
-                digits.only(Owner::Register) + (isAlone ? Digits() : digits.only(Owner::Thread))));
+                digits.only(Owner::Register) + (isAlone ? alone : digits.only(Owner::Thread))));
   }
 }
 
@@ -139,8 +149,7 @@ void Evaluator::chooseStages(TileBuilder::Loop& loop, size_t first, bool isRare)
   if (isRare || bytes.empty()) return;
   const bool transfers = bytes.contains(tile::Kind::Transfer);
   // Transfers take no registers, however far ahead they run.
-  const int stages =
-      context.schedule.choices.stages.value_or(transfers && bytes.size() == 1 ? 4 : 2);
+  const int stages = context.schedule.choices.stages.value_or(transfers ? 4 : 2);
   if (!transfers && bytes[tile::Kind::Share] > kMostBytesInFlight * builder.domain.threads) return;
   // Few rows wait for memory, and their loops are short.
   loop.setStages(

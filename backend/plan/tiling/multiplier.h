@@ -91,6 +91,7 @@ class Multiplier {
   // links.cpp
   Panel chained(Tile words, const Digits& k);
   Panel shared(Tile words, const Digits& k);
+  bool sparesLeft() const;
   Panel sharedOnce(Tile words, const Digits& k, int start);
   std::optional<Tile> fewRows(const Digits& k);
   bool hasOneColumn() const;

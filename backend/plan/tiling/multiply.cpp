@@ -96,9 +96,10 @@ Tiles Multiplier::multiplyStep(const std::vector<Panel>& panels, Tiles accumulat
   constexpr int kPitch = kLineBytes / 4;
   if (instruction_.isAsync()) {
     constexpr int kWaves = 4;
+    const Digits groups =
+        instruction_.family == Family::Warpgroup ? tile_.rows.waves.above(kWaves) : Digits();
     const Expr rows =
-        tile_.rows.waves.above(kWaves).value(builder_.thread) * (kWaves * instruction_.rows) +
-        step * tile_.rows.length();
+        groups.value(builder_.thread) * (kWaves * instruction_.rows) + step * tile_.rows.length();
     for (size_t i = first; Tile& accumulator : accumulators) {
       const Expr columns = (step + static_cast<int>(i % split_.count())) * instruction_.columns;
       const Panel& right = panels[1 + i++ / split_.count()];

@@ -12,6 +12,16 @@ using tile::slotLanes;
 
 constexpr uint32_t kScalesOfOne = 0x7f7f7f7f, kWithoutSigns = 0x7f7f7f7f;
 
+/// Of a position on an axis that memory has in runs.
+Expr offsetAlong(const Digits& memory, const Expr& position) {
+  int run = 1;
+  for (const tile::Digit digit : memory) {
+    if (digit.place != run) return floorDiv(position, run) * digit.place + floorMod(position, run);
+    run *= digit.size;
+  }
+  return position;
+}
+
 }  // namespace
 
 Expr Multiplier::lineAt(Side side, const Digits& slots) const {
@@ -131,9 +141,11 @@ Fragment Multiplier::wordsOf(const Panel& panel, Side side, const Panel& left, c
                               : registers.below(run) + kLanes(instruction_) + registers.above(run);
   const Expr first = panel.first + step * stepOf(left);
   if (panel.isTransposed) return {fetchTransposed(panel, {slots, k}, first, depth), {slots, k}};
-  tile::Op fetch{.kind = Kind::Fetch,
-                 .shared = {{*panel.buffer, floorDiv(first * instruction_.bits(side), 32)}},
-                 .layouts = {{linesOf(side).toLines(slots), k}}};
+  tile::Op fetch{
+      .kind = Kind::Fetch,
+      .shared = {{*panel.buffer, offsetAlong(builder_.domain.shared[*panel.buffer].layout[1],
+                                             floorDiv(first * instruction_.bits(side), 32))}},
+      .layouts = {{linesOf(side).toLines(slots), k}}};
   if (byMatrices) {
     // In the order of the instruction's registers.
     const Digits line = slots.only(Owner::Register).below(2), words = k.only(Owner::Register);

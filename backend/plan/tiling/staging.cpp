@@ -52,8 +52,8 @@ int Stager::allocate() const {
     std::swap(memory[0][2], memory[0][3]);
     return builder_.allocate(Element::U16, memory, {2 * kHalvesInChunk, 2 * kBlock, 4});
   }
-  // For an asynchronous instruction, each further 128 bytes of the lines are a tile of their own.
-  const int row = plan_.isAsync() ? std::min(pitch, kBanks) : pitch;
+  // Where an asynchronous instruction may read it, each further 128 bytes of the lines are a tile.
+  const int row = plan_.isAsync() || plan_.keepsOrderOfK() ? std::min(pitch, kBanks) : pitch;
   const Layout memory = {lines_.toLines(Digits::memory(row, length)),
                          Digits::memory(1, row) + Digits::memory(row * length, pitch / row)};
   if (reader_.isScales_) return builder_.allocate(Element::U8, memory);

@@ -75,8 +75,10 @@ bool Stager::transferColumnTile(const Expr& start) {
   const auto matrix = exactDiv(row, tile->extent), block = exactDiv(column, kBlock),
              matrices = exactDiv(countOf(buffer.shape), *pitch * tile->extent);
   // A pipeline's signals are armed once, so it must be an outermost loop.
+  const size_t loop = builder_.depthOf({tile->start});
   if (!matrix || !block || !matrices || !provablyAtMost(column + width, *pitch) ||
-      builder_.depthOf({origin}) > 0 || builder_.depthOf({tile->start}) != 1 || depth_ > 1 ||
+      builder_.runsOnce(loop) || !builder_.runsOnce(loop - 1) ||
+      builder_.depthOf({origin}) > loop || depth_ > loop ||
       !builder_.digitsOf({origin, tile->start}).empty())
     return false;
 
