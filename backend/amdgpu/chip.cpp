@@ -78,6 +78,13 @@ class AmdChip : public Chip {
         ->setMetadata(llvm::LLVMContext::MD_alias_scope, directLoads_);
   }
 
+  /// LLVM 22 has a release fence wait too, but drops that at the top of a loop if nothing is under
+  /// way on entry, whatever the back edge brings.
+  void awaitLoadsIntoShared() override {
+    constexpr uint32_t kNoVectorMemory = 0x0f70;
+    emit.CreateIntrinsic(amdgcn_s_waitcnt, {emit.getInt32(kNoVectorMemory)});
+  }
+
   Values loadMatrices(llvm::Value* address, bool /*transposes*/) override {
     llvm::Value* halves = emit.call(llvm::FixedVectorType::get(emit.getInt16Ty(), 4),
                                     amdgcn_ds_read_tr16_b64, {address});
@@ -89,8 +96,8 @@ class AmdChip : public Chip {
     return emit.call(word->getType(), amdgcn_readlane, {word, emit.getInt32(0)});
   }
 
-  /// LLVM would wait for the direct loads before any access to shared memory. A barrier lies
-  /// between them and each access that they concern, and its release fence waits.
+  /// LLVM would wait for the direct loads before any access to shared memory. A wait and a barrier
+  /// lie between them and each access that they concern.
   void finish(llvm::Function& function) override {
     if (!directLoads_) return;
     for (llvm::Instruction& access : llvm::instructions(function))

@@ -105,9 +105,10 @@ class Chip {
 
   /// Keeps the scheduler from moving any instruction across this point.
   virtual void holdOrder() {}
-  /// 16 bytes of global memory for each lane, side by side from the wave's `to` on. The next
-  /// barrier waits for them, and nothing else does.
+  /// 16 bytes of global memory for each lane, side by side from the wave's `to` on.
   virtual void loadIntoShared(llvm::Value* to, llvm::Value* from);
+  /// Nothing else waits for those.
+  virtual void awaitLoadsIntoShared() {}
   /// Words of small matrices in shared memory, of which each lane names a part. NVIDIA's are four
   /// of 8 lines by 16 bytes. AMD's are one of 4 lines by 32 bytes for each 16 lanes.
   virtual Values loadMatrices(llvm::Value* address, bool transposes) = 0;

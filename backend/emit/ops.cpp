@@ -155,6 +155,7 @@ void emitHold(Thread& thread, const Op& op) {
 }
 
 void emitBarrier(Thread& thread, const Op& op) {
+  if (op.has(kDirect)) thread.chip.awaitLoadsIntoShared();
   if (op.has(kAsync)) thread.chip.asyncUnit().fence();
   if (thread.role == Thread::Role::Consumer)
     thread.chip.asyncUnit().barrierOf(thread.domain.threads);

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <optional>
+#include <utility>
 
 #include "backend/sim/chip_floats.h"
 #include "backend/sim/model.h"
@@ -100,17 +101,25 @@ void permuteAcrossRows(Call& call) {
 }
 
 /// (source, destination, bytes, offset, cache policy). The destination is a scalar register, to
-/// which each lane adds its number times the bytes. LLVM orders it as it does a store.
+/// which each lane adds its number times the bytes. They arrive only at a wait.
 void loadIntoShared(Call& call) {
   constexpr int kBytes = 16;
   if (call.operand(2) != kBytes || call.operand(3) != 0)
     throw Fault("only direct loads of {} bytes with no offset are modelled", kBytes);
   Memory& memory = call.memory();
-  const uint8_t* source =
-      memory.access(call.thread(), call.operand<uint64_t>(0), kBytes, kBytes, Access::Read);
-  std::copy_n(source, kBytes,
-              memory.access(call.thread(), call.uniformOperand(1) + call.lane() * kBytes, kBytes,
-                            kBytes, Access::Write));
+  std::array<uint8_t, kBytes> bytes{};
+  std::copy_n(memory.access(call.thread(), call.operand<uint64_t>(0), kBytes, kBytes, Access::Read),
+              kBytes, bytes.data());
+  uint8_t* destination = memory.access(call.thread(), call.uniformOperand(1) + call.lane() * kBytes,
+                                       kBytes, kBytes, Access::Write);
+  std::fill_n(destination, kBytes, 0x7f);
+  call.inFlight(0).open.emplace_back([=] { std::ranges::copy(bytes, destination); });
+}
+
+/// (counters). Bits 0 to 3, 14 and 15 say how many vector loads may go on.
+void awaitCounters(Call& call) {
+  if (call.operand(0) & 0xc00f) throw Fault("only a wait for all vector loads is modelled");
+  for (const std::function<void()>& finish : std::exchange(call.inFlight(0).open, {})) finish();
 }
 
 /// (address). Of 16 lanes, four name the parts of each row of a 4 by 16 matrix of 16-bit elements,
@@ -181,6 +190,7 @@ constexpr auto kModels = std::to_array<Model>({
   {"llvm.amdgcn.ballot",         everyChip, ActiveLanes, ballot},
   {"llvm.amdgcn.permlanex16",    isRdna,    Wave,        permuteAcrossRows},
   {"llvm.amdgcn.global.load.lds", chipWith<kDirectLoads>, Wave, loadIntoShared},
+  {"llvm.amdgcn.s.waitcnt",      chipWith<kDirectLoads>, Thread, awaitCounters},
   {"llvm.amdgcn.ds.read.tr16.b64", chipWith<kTransposingReads>, Wave, readTransposed},
   {"llvm.amdgcn.perm",           everyChip, Thread,      permuteBytes},
   {"llvm.amdgcn.fmed3.f32",      everyChip, Thread,      median},

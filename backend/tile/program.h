@@ -63,7 +63,7 @@ enum Flag : uint32_t {
   kGlobal = 1 << 12,      ///< barrier: it orders global memory too.
   kAsync = 1 << 13,       ///< barrier: a `dot` will read from shared memory what came before it.
   kLoadsOnce = 1 << 14,   ///< loop: `pipeline` tests for the end, rather than load a tile twice.
-  kDirect = 1 << 15,      ///< copy: lanes fill adjacent chunks, unswizzled. A barrier awaits it.
+  kDirect = 1 << 15,      ///< copy: lanes fill adjacent chunks, unswizzled. barrier: awaits those.
   kTransposed =
       1 << 16,  ///< fetch, dot, issue: the (right) buffer runs across the lines, not along K.
 };

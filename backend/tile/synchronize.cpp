@@ -81,7 +81,7 @@ struct Use {
 struct Pending {
   std::vector<Use> shared;
   std::set<int> loaded, stored;
-  bool usedTensorMemory = false;
+  bool usedTensorMemory = false, copiedDirectly = false;
   /// The shared buffers to which copies are under way. No barrier ends those.
   std::set<int> copied;
 
@@ -92,6 +92,7 @@ struct Pending {
   void merge(const Pending& other) {
     for (const Use& use : other.shared) add(use);
     usedTensorMemory |= other.usedTensorMemory;
+    copiedDirectly |= other.copiedDirectly;
     copied.insert(other.copied.begin(), other.copied.end());
     loaded.insert(other.loaded.begin(), other.loaded.end());
     stored.insert(other.stored.begin(), other.stored.end());
@@ -160,10 +161,12 @@ class Barriers {
   void record(Op& op, Pending& pending) const {
     if (op.kind == Kind::Barrier) {
       if (isAsync_ && std::ranges::any_of(pending.shared, &Use::writes)) op.flags |= kAsync;
+      if (std::exchange(pending.copiedDirectly, false)) op.flags |= kDirect;
       pending.shared.clear();
       pending.usedTensorMemory = false;
     }
     pending.usedTensorMemory |= op.kind == Kind::Collect || op.kind == Kind::Deposit;
+    pending.copiedDirectly |= op.kind == Kind::Copy && op.has(kDirect);
     if (op.has(kGlobal)) pending = {.copied = std::move(pending.copied)};
     // What a transfer writes, its signal orders.
     if (op.kind != Kind::Transfer)

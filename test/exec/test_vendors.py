@@ -5,10 +5,12 @@ The simulator runs above them all, so these tests read the machine code.
 
 import re
 import subprocess
+from itertools import takewhile
 
 import numpy as np
 import pytest
-from bench.machine_code import CUDA_TOOLS, parse_amd, read_cubin, tool
+from bench.attention import Loop
+from bench.machine_code import CUDA_TOOLS, Function, parse_amd, read_cubin, tool
 from support.arrays import assert_same_bits, run
 from support.command import MODES, amd_targets, compiled, emitted, targets
 
@@ -212,3 +214,17 @@ def test_f16_results_reach_every_register_of_gfx1201(tmp_path):
     code = amd_code(source, "gfx1201", tmp_path)
     results = [registers(i.operands.split(",")[0]) for i in code if "v_cvt_f16_f32" in i.opcode]
     assert max(set().union(*results)) >= 128
+
+
+def test_a_loop_waits_for_its_direct_loads_before_its_barrier(tmp_path):
+    """The first tile arrives before this loop starts, and LLVM then drops its own wait."""
+    source = """kernel k(q: bf16[100, 128], k: bf16[200, 128], v: bf16[200, 128])
+        -> (o: f32[100, 128]) {
+      o, lse = attend(q @ transpose(k), v)
+      return o
+    }"""
+    loop = Loop.of(Function(amd_code(source, "gfx950", tmp_path), 0, 0)).whole
+    assert any("load_lds" in i.opcode for i in loop)
+    barrier = next(n for n, i in enumerate(loop) if i.opcode == "s_barrier")
+    before = takewhile(lambda i: "load_lds" not in i.opcode, reversed(loop[:barrier]))
+    assert any("vmcnt(0)" in i.operands for i in before)

@@ -10,11 +10,12 @@ import pytest
 from bench.machine_code import CUDA_TOOLS
 from fuzz.trial import Trial
 from gpu.rows import Row, examples
-from support.arrays import NUMPY_TYPES, assert_same_bits, check, run
+from support.arrays import assert_same_bits, check, run
 from support.cases import load_cases
-from support.command import EXECUTED, ROOT, compiled, emitted, executing, stc, tool
+from support.command import EXECUTED, ROOT, compiled, executing, stc, tool
 
-ASYNC = EXECUTED[1:]
+from ptx.products import ASYNC, exact, plans, product, whole
+
 # Smaller constants, to keep the executor quick.
 SMALL = {"HEADS": 4, "KV_HEADS": 1, "N": 256, "K": 384, "HIDDEN": 128, "E": 4, "TOP": 2, "D": 128}
 
@@ -59,25 +60,6 @@ def test_random_programs(first):
         trial = Trial(seed, device="ptx")
         failure = trial.failure()
         assert not failure, trial.report(failure)
-
-
-def product(kind, columns="96", k="400"):
-    return f"""kernel k(a: {kind}[M, {k}], b: {kind}[{columns}, {k}]) -> (c: f32[M, {columns}]) {{
-      return f32(a @ transpose(b))
-    }}"""
-
-
-def whole(kind, *shape):
-    """Small whole numbers, whose sums are exact in any order."""
-    return np.random.default_rng(shape).integers(-3, 4, shape).astype(NUMPY_TYPES[kind])
-
-
-def exact(a, b):
-    return (a.astype(np.float64) @ b.astype(np.float64).swapaxes(-1, -2)).astype(np.float32)
-
-
-def plans(source, target, *flags):
-    return re.findall(r'product "(.*)"', emitted(source, target, *flags, kind="tile"))
 
 
 @pytest.mark.parametrize("target", ASYNC)
@@ -192,23 +174,6 @@ def test_ptxas_neither_spills_nor_serializes(name, target, tmp_path):
     )
     assert set(re.findall(r"(\d+) bytes (?:stack frame|spill)", report)) == {"0"}
     assert not re.search("warning|Performance Loss", report)
-
-
-def test_a_chain_has_the_same_bits_by_wgmma_as_by_mma():
-    source, rng = Row("attention/soft_cap").path.read_text(), np.random.default_rng(0)
-    inputs = {key: rng.normal(size=(1, 150, 128)).astype(NUMPY_TYPES["bf16"]) for key in "qkv"}
-    results = []
-    for rows, stages, name in [
-        (16, 2, "mma."),
-        (64, 1, "wgmma."),
-        (128, 2, "wgmma."),
-        (64, 3, "wgmma."),
-    ]:
-        flags = f"--choose=tile_rows={rows}", f"--choose=stages={stages}"
-        assert all(plan.startswith(name) for plan in plans(source, "sm_90a", *flags))
-        results += [run(source, inputs, *flags, on=f"{on}:sm_90a")["o"] for on in ("ptx", "sim")]
-    for i in range(2, len(results)):
-        assert_same_bits(results[i], results[i % 2])
 
 
 def test_only_tensor_maps_need_the_second_format(tmp_path):

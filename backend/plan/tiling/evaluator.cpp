@@ -129,7 +129,8 @@ Tile Evaluator::pointwise(const Op& op, const Index& index) {
   tile::Op map{.kind = Kind::Map, .operands = operandsOf(own, index), .scalar = own.kind};
   if (!attributes.formats.empty()) map.format = attributes.formats[0];
   if (frame && element == Element::F32 && op.info().opClass == OpClass::Arithmetic)
-    if (const Digits pairs = frame->pairsOf(op.result()); builder.digitsOf(index).includes(pairs))
+    if (const Digits pairs = frame->pairsOf(op.result(), index);
+        builder.digitsOf(index).includes(pairs))
       map.along = pairs;
   if (own.kind == OpKind::Encode) map.cast = attributes.cast;
 

@@ -254,11 +254,13 @@ std::optional<Columns> ProductFrame::columnsToReduce(const Op& op, const Digits&
   return columns && !overlap(columns->digits, rowDigits) ? columns : std::nullopt;
 }
 
-Digits ProductFrame::pairsOf(ValueId value) const {
+Digits ProductFrame::pairsOf(ValueId value, const Index& index) const {
   if (plan_.feed != Feed::Chained || !madeOfProducts_.contains(value) ||
       !evaluator_.context.target.has(kPackedF32))
     return {};
-  return tile_.columns.toSlots(tile_.columns.digits).below(2).only(Owner::Register);
+  const auto held = index.empty() ? held_.end() : held_.find(index.back());
+  const Lines& columns = held == held_.end() ? tile_.columns : held->second;
+  return columns.toSlots(columns.digits).below(2).only(Owner::Register);
 }
 
 Tile ProductFrame::product(const Op& op, const Index& index, std::optional<Tile> initial) {

@@ -25,7 +25,7 @@ class ProductFrame {
 
   /// In a chain, the digit along which packed arithmetic on a value should pair its registers, so
   /// that they stay where the instruction has them.
-  Digits pairsOf(ValueId value) const;
+  Digits pairsOf(ValueId value, const Index& index) const;
   /// In a chain, the registers that tell the accumulators' rows apart.
   Digits rowRegisters() const { return tile_.rows.digits.only(Owner::Register); }
 

@@ -60,38 +60,38 @@ kernel rotate(x: f32[M, 3], r: f32[3, 3]) -> (y: f32[M, 3]) {
 # >     only when      M >= 769
 # >     product        wgmma.mma_async.sync.aligned.m64n128k32.f32.e4m3.e4m3 tile=128x256x128 waves=8x1x1 stages=4: f8e4m3fn by TMA, f8e4m3fn by TMA
 # >     registers      chosen by the driver when it loads the PTX
-# >     shared memory  196640 bytes
+# >     shared memory  196672 bytes
 # >   launch linear$1
 # >     only when      max(-M + 385, 0) + max(M - 768, 0) == 0
 # >     product        wgmma.mma_async.sync.aligned.m64n128k32.f32.e4m3.e4m3 tile=128x128x128 waves=8x1x1 stages=4: f8e4m3fn by TMA, f8e4m3fn by TMA
 # >     registers      chosen by the driver when it loads the PTX
-# >     shared memory  131104 bytes
+# >     shared memory  131136 bytes
 # >   launch linear$2
 # >     only when      max(-M + 129, 0) + max(M - 384, 0) == 0
 # >     product        wgmma.mma_async.sync.aligned.m64n64k32.f32.e4m3.e4m3 tile=128x64x128 waves=8x1x1 stages=4: f8e4m3fn by TMA, f8e4m3fn by TMA
 # >     registers      chosen by the driver when it loads the PTX
-# >     shared memory  98336 bytes
+# >     shared memory  98368 bytes
 # >   launch linear$3
 # >     only when      max(-M + 65, 0) + max(M - 128, 0) == 0
 # >     product        wgmma.mma_async.sync.aligned.m64n64k32.f32.e4m3.e4m3 tile=64x64x128 waves=4x1x1 stages=4: f8e4m3fn by TMA, f8e4m3fn by TMA
 # >     registers      chosen by the driver when it loads the PTX
-# >     shared memory  65568 bytes
+# >     shared memory  65600 bytes
 # >   launch linear$4
 # >     only when      M <= 64
 # >     product        wgmma.mma_async.sync.aligned.m64n32k32.f32.e4m3.e4m3 tile=64x32x128 waves=4x1x1 stages=8: f8e4m3fn by TMA, f8e4m3fn by TMA
 # >     registers      chosen by the driver when it loads the PTX
-# >     shared memory  98368 bytes
+# >     shared memory  98432 bytes
 # > kernel gated of products.st, on sm_90a, under promote
 # >   launch gated$0
 # >     product        wgmma.mma_async.sync.aligned.m64n64k16.f32.bf16.bf16 tile=128x64x64 waves=8x1x1 stages=4: bf16 by TMA, mxfp4 as bf16, mxfp4 as bf16
 # >     bound by       the bandwidth of shared memory
 # >     registers      chosen by the driver when it loads the PTX
-# >     shared memory  131104 bytes
+# >     shared memory  131136 bytes
 # >   launch gated$1
 # >     product        wgmma.mma_async.sync.aligned.m64n128k16.f32.bf16.bf16 tile=128x128x64 waves=8x1x1 stages=4 leaves=2: bf16 by TMA, bf16 transposed
 # >     bound by       the bandwidth of shared memory
 # >     registers      chosen by the driver when it loads the PTX
-# >     shared memory  131104 bytes
+# >     shared memory  131136 bytes
 # >     launches       2
 # > kernel rotate of products.st, on sm_90a, under promote
 # >   launch rotate

@@ -1,0 +1,84 @@
+"""How the operands of attention reach NVIDIA's instructions, none of which may change a bit."""
+
+import re
+
+import numpy as np
+import pytest
+from gpu.rows import Row
+from support.arrays import NUMPY_TYPES, assert_same_bits, check, run
+from support.command import emitted
+
+from ptx.products import ASYNC, plans
+
+WIDE = {"sm_90a": "wgmma.", "sm_100a": "tcgen05."}
+
+
+def normal(shape, keys="qkv", kind="bf16"):
+    rng = np.random.default_rng(0)
+    return {key: rng.normal(size=shape).astype(NUMPY_TYPES[kind]) for key in keys}
+
+
+def ops(source, target, *flags):
+    """Of the first launch."""
+    launch = emitted(source, target, *flags, kind="tile").split("\nlaunch ")[1]
+    return re.findall(r"^ +(?:.* = )?(\w+) ", launch, re.M)
+
+
+def attention(shape, view, kind="bf16"):
+    return f"""kernel k(q: {kind}[B, 2, S, D], k: {kind}[{shape}], v: {kind}[{shape}])
+        -> (o: f32[B, 2, S, D]) {{
+      o, lse = attend(q @ transpose({view.format("k")}) * 0.2, {view.format("v")})
+      return o
+    }}"""
+
+
+@pytest.mark.parametrize("target", ASYNC)
+@pytest.mark.parametrize("on", ["ptx", "sim"])
+def test_a_chain_has_the_same_bits_by_any_instruction(target, on):
+    source, inputs = Row("attention/soft_cap").path.read_text(), normal((1, 150, 128))
+    results = []
+    for name, choices in [
+        ("mma.", "tile_rows=16"),
+        (WIDE[target], "tile_rows=64 stages=1"),
+        (WIDE[target], "tile_rows=128"),
+        (WIDE[target], "tile_rows=128 loads=threads"),
+        (WIDE[target], "tile_rows=64 stages=3 pipeline=uniform"),
+    ]:
+        flags = [f"--choose={choice}" for choice in choices.split()]
+        assert all(plan.startswith(name) for plan in plans(source, target, *flags))
+        results.append(run(source, inputs, *flags, on=f"{on}:{target}")["o"])
+        assert_same_bits(results[-1], results[0])
+
+
+@pytest.mark.parametrize("target", ASYNC)
+@pytest.mark.parametrize(
+    ("shape", "view", "width", "transfers"),
+    [
+        ("B, 2, S, D", "{}", 128, True),
+        ("B, S, 2, D", "transpose({}, [0, 2, 1, 3])", 64, True),
+        ("B, 2, S, 192", "{}[:, :, :, 64:128]", 64, True),
+        # These rows do not start at a multiple of 128 bytes.
+        ("B, 2, S, 96", "{}[:, :, :, 32:]", 64, False),
+        ("B, 2, S, D", "{}", 80, False),
+    ],
+)
+def test_layouts_of_keys(shape, view, width, transfers, target):
+    """The keys end within a tile, and what follows them in memory is another sequence's NaN."""
+    source, flag = attention(shape, view), f"-DD={width}"
+    assert ("transfer" in ops(source, target, flag)) == transfers
+    sizes = {"B": 2, "S": 70, "D": width}
+    inputs = normal((2, 2, 70, width), "q") | normal(eval(shape, sizes), "kv")
+    inputs["k"][1] = inputs["v"][1] = np.nan
+    check(source, inputs, flag, on=f"ptx:{target}")
+
+
+def test_sums_stay_in_tensor_memory_through_rescales_and_leaves():
+    source = attention("B, 2, S, D", "{}", "f16")
+    own = ops(source, "sm_100a", "-DD=64")
+    # Before the loop, and in the branch that rescales.
+    assert own.count("deposit") == 2
+    inputs = normal((1, 2, 330, 64), kind="f16")
+    # Each tile of keys then has larger scores than the last.
+    inputs["k"] *= np.linspace(1, 30, 330, dtype=np.float16)[:, None]
+    for on in ("ptx", "sim"):
+        check(source, inputs, "-DD=64", on=f"{on}:sm_100a")
