@@ -18,7 +18,7 @@ template <typename AnyChoices, typename Visit>
 void forEachChoice(AnyChoices& choices, Visit visit) {
   visit("subnormals", choices.subnormals, Names{"keep", "flush"});
   visit("order", choices.order, Names{"fixed", "free"});
-  visit("loads", choices.loads, Names{"tma", "threads"});
+  visit("loads", choices.loads, Names{"tma", "threads", "direct"});
   visit("pipeline", choices.pipeline, Names{"persistent", "producer", "uniform"});
   visit("tile_rows", choices.tileRows, Names{"auto", "16", "32", "64", "128", "256"});
   visit("tile_columns", choices.tileColumns, Names{"auto", "16", "32", "64", "128", "256"});

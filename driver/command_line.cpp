@@ -168,9 +168,14 @@ void addOptionsOf(const Command& command, CLI::App& app, Options& options) {
         "Tensors from a safetensors or .npy file, or a scalar");
     app.add_option("--seed", options.seed, "Of the random inputs")->type_name("N");
   }
-  if (command.name == "run")
-    app.add_option("--counts", options.counts, "With --device=sim: write what it executed, as JSON")
-        ->type_name("FILE");
+  if (command.name == "run") {
+    CLI::Option* counts = app.add_option("--counts", options.counts,
+                                         "With --device=sim: write what it executed, as JSON")
+                              ->type_name("FILE");
+    app.add_option("--calls", options.calls, "Run it once for each line of JSON in this file")
+        ->type_name("FILE")
+        ->excludes(counts);
+  }
   if (command.name == "check") {
     app.add_option("--elements", options.elements, "About how large the largest trials are")
         ->check(CLI::Range(1, 1 << 30).description(""))

@@ -54,7 +54,7 @@ struct Options {
   std::vector<std::string> inputs;
   uint64_t seed = 0;
   // run
-  std::string counts;
+  std::string counts, calls;
 
   // check
   std::optional<int64_t> elements;

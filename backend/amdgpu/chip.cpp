@@ -74,7 +74,8 @@ class AmdChip : public Chip {
           metadata.createAliasScope("direct", metadata.createAliasScopeDomain("shared")));
     }
     llvm::Value* zero = emit.getInt32(0);
-    emit.CreateIntrinsic(amdgcn_global_load_lds, {from, to, emit.getInt32(kChunkBytes), zero, zero})
+    emit.CreateIntrinsic(amdgcn_global_load_lds,
+                         {from, to, emit.getInt32(target.directLoadBytes()), zero, zero})
         ->setMetadata(llvm::LLVMContext::MD_alias_scope, directLoads_);
   }
 

@@ -198,14 +198,15 @@ void emitFetch(Thread& thread, const Op& op) {
 
 void emitCopy(Thread& thread, const Op& op) {
   const Layout& layout = op.layouts[0];
-  const int chunk = kChunkBytes / thread.domain.shared[op.shared[0].buffer].elementBytes();
+  const int bytes = op.copiedBytes(thread.chip.target),
+            chunk = bytes / thread.domain.shared[op.shared[0].buffer].elementBytes();
   const Digits over = thread.digitsOf(op).without(layout.back().below(chunk));
   Window window(thread, op);
   const Values destinations =
       op.has(kDirect) ? window.waveAddresses(layout, over) : window.addresses(layout, over);
   Memory memory = globalMemory(thread, op);
   const int bits = thread.arguments.buffers[op.global->buffer].bits;
-  memory.noteAccess(kChunkBytes);
+  memory.noteAccess(bytes);
   Values sources, exist;
   for (const Expr& offset : thread.each(op.global->offset, over))
     sources.push_back(memory.address(floorDiv(offset * bits, 8)));

@@ -105,7 +105,8 @@ class Chip {
 
   /// Keeps the scheduler from moving any instruction across this point.
   virtual void holdOrder() {}
-  /// 16 bytes of global memory for each lane, side by side from the wave's `to` on.
+  /// The chip's `directLoadBytes` of global memory for each lane, side by side from the wave's `to`
+  /// on.
   virtual void loadIntoShared(llvm::Value* to, llvm::Value* from);
   /// Nothing else waits for those.
   virtual void awaitLoadsIntoShared() {}

@@ -291,6 +291,12 @@ class Planner {
       operand.isPlain = isPlain(operand);
       if (operand.isPlain && plan_.isAsync()) operand.pitch = pitchOf(operand);
     }
+    const auto mayStayTransposed = [&](const PlannedOperand& right) {
+      return right.isTransposed && right.isPlain && plan_.instruction.bits(kRight) == 16;
+    };
+    if (target_.readsTransposed() &&
+        std::ranges::all_of(std::span(plan_.operands).subspan(kRight), mayStayTransposed))
+      plan_.adjacentColumns = std::max(plan_.instruction.columnRun(), plan_.columnUnit);
     plan_ = tiersOf(plan_, kernel_, choices_, target_).back();
   }
 
@@ -466,6 +472,11 @@ std::string ProductPlan::str() const {
     if (operand.isCopied) text += operand.isTransferred ? " by TMA" : " copied";
   }
   return text;
+}
+
+bool loadsDirectly(const Target& target, const Choices& choices) {
+  return target.has(kDirectLoads) &&
+         (target.directLoadBytes() == kChunkBytes || choices.loads == Choices::Loads::Direct);
 }
 
 bool hasFewLines(const Kernel& kernel, const Shape& shape) {

@@ -22,6 +22,9 @@ constexpr int kInterleavedLines = 4 * kAdjacentColumns;
 /// tcgen05 takes scales in blocks of a word for each of this many lines.
 constexpr int kLinesOfScaleBlock = 128;
 
+/// A buffer that runs across the lines has them in blocks of this many: 128 bytes for each K.
+constexpr int kTransposedBlock = 64;
+
 /// A tile with a shorter side than this is narrow. It is also the height of a warpgroup's.
 constexpr int kWideTile = 64;
 constexpr int kMostWaves = 8;
@@ -158,6 +161,10 @@ struct ProductRequest {
   /// Whether a reduction or another product takes what a chain's loop gives.
   bool needsWholeRows = false;
 };
+
+/// Whether copies go straight into LDS. A word at a time, that takes more instructions than to pass
+/// through registers.
+bool loadsDirectly(const Target& target, const Choices& choices);
 
 /// Whether a product of this shape needs narrow tiles to fill the chip.
 bool hasFewLines(const Kernel& kernel, const Shape& shape);

@@ -186,13 +186,15 @@ class TileChooser {
     plan.k = lineBytes * 8 / std::max(instruction.bits(kLeft), instruction.bits(kRight));
     // A direct load cannot fill the end of K with zeros.
     const bool canCopy = target_.has(kMmaAmpere) ||
-                         (target_.has(kDirectLoads) && instruction.family == Family::Mfma &&
+                         (loadsDirectly(target_, choices_) && instruction.family == Family::Mfma &&
                           exactDiv(k_, plan.k * plan.leaves));
+    const bool staysTransposed = plan.adjacentColumns == instruction.columnRun();
     for (PlannedOperand& operand : plan.operands) {
-      operand.isCopied = operand.isPlain && !operand.isTransposed && canCopy &&
+      operand.isCopied = operand.isPlain && canCopy &&
+                         (!operand.isTransposed || (staysTransposed && operand.side == kRight)) &&
                          choices_.stages != 1 && !provablyAtMost(k_, plan.k);
       operand.isTransferred = operand.isCopied && operand.pitch && plan.isAsync() &&
-                              choices_.loads == Choices::Loads::Tma;
+                              choices_.loads != Choices::Loads::Threads;
     }
     // Copies need a second stage.
     const int room = target_.sharedBytes - plan.isAsync() * kSignalBytes;
@@ -200,6 +202,8 @@ class TileChooser {
       plan.tile[plan.route || plan.tile[kLeft] <= std::max(kWideTile, smallest_[kLeft]) ? kRight
                                                                                         : kLeft] /=
           2;
+    for (PlannedOperand& operand : plan.operands)
+      operand.isCopied &= !operand.isTransposed || plan.tile[kRight] >= kTransposedBlock;
     const bool isNarrow = std::ranges::min(plan.tile) < kWideTile;
     while (isNarrow && !plan.isAsync() && 2 * plan.stageBytes() <= kNarrowStageBytes &&
            exactDiv(k_, 2 * plan.k * plan.leaves) && !provablyAtMost(k_, 2 * plan.k))

@@ -103,17 +103,17 @@ void permuteAcrossRows(Call& call) {
 /// (source, destination, bytes, offset, cache policy). The destination is a scalar register, to
 /// which each lane adds its number times the bytes. They arrive only at a wait.
 void loadIntoShared(Call& call) {
-  constexpr int kBytes = 16;
-  if (call.operand(2) != kBytes || call.operand(3) != 0)
-    throw Fault("only direct loads of {} bytes with no offset are modelled", kBytes);
+  const uint32_t size = call.operand(2);
+  if ((size != 4 && (size != 16 || !call.target().has(kMfmaCdna4))) || call.operand(3) != 0)
+    throw Fault("a direct load of {} bytes is not on this chip, or has an offset", size);
   Memory& memory = call.memory();
-  std::array<uint8_t, kBytes> bytes{};
-  std::copy_n(memory.access(call.thread(), call.operand<uint64_t>(0), kBytes, kBytes, Access::Read),
-              kBytes, bytes.data());
-  uint8_t* destination = memory.access(call.thread(), call.uniformOperand(1) + call.lane() * kBytes,
-                                       kBytes, kBytes, Access::Write);
-  std::fill_n(destination, kBytes, 0x7f);
-  call.inFlight(0).open.emplace_back([=] { std::ranges::copy(bytes, destination); });
+  std::array<uint8_t, 16> bytes{};
+  std::copy_n(memory.access(call.thread(), call.operand<uint64_t>(0), size, size, Access::Read),
+              size, bytes.data());
+  uint8_t* destination = memory.access(call.thread(), call.uniformOperand(1) + call.lane() * size,
+                                       size, size, Access::Write);
+  std::fill_n(destination, size, 0x7f);
+  call.inFlight(0).open.emplace_back([=] { std::copy_n(bytes.data(), size, destination); });
 }
 
 /// (counters). Bits 0 to 3, 14 and 15 say how many vector loads may go on.

@@ -20,6 +20,7 @@ struct Choices {
   enum class Loads : uint8_t {
     Tma,      ///< A product's operands come by TMA where the chip and their layout allow it.
     Threads,  ///< They never do, and no launch takes a tensor map.
+    Direct,   ///< As `Tma`, and gfx942 loads them straight into LDS, a word for each lane.
   };
 
   /// Who starts the transfers that feed wgmma.

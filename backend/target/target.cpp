@@ -17,7 +17,7 @@ constexpr uint32_t kBlackwell = kAmpere | kOcpFp8 | kFp6Fp4;
 constexpr auto kTargets = std::to_array<Target>({
   // name     products           vendor wave units shared     PTX  TB/s   TFLOP/s GHz    features
   {"gfx90a",  "MI200",           Amd,    64,  110,  64 << 10,  0, { 1.60,  191.5, 1.70}, kCdna | kMatrixFlush},
-  {"gfx942",  "MI300",           Amd,    64,  304,  64 << 10,  0, { 5.30, 1307.4, 2.10}, kCdna | kFnuzFp8 | kMfmaCdna3},
+  {"gfx942",  "MI300",           Amd,    64,  304,  64 << 10,  0, { 5.30, 1307.4, 2.10}, kCdna | kFnuzFp8 | kDirectLoads | kMfmaCdna3},
   {"gfx950",  "MI350",           Amd,    64,  256, 160 << 10,  0, { 8.00, 2516.6, 2.40}, kCdna | kOcpFp8 | kScaledPairs | kBf16Convert | kNanMinMax | kMfmaCdna3 | kMfmaCdna4 | kDirectLoads | kTransposingReads},
   {"gfx1100", "Radeon RX 7900",  Amd,    32,   96,  64 << 10,  0, { 0.96,  122.8, 2.50}, kMixedFma | kWmmaRdna3},
   {"gfx1201", "Radeon RX 9070",  Amd,    32,   64,  64 << 10,  0, { 0.64,  194.6, 2.97}, kMixedFma | kOcpFp8 | kNanMinMax | kWmmaRdna4},

@@ -26,7 +26,7 @@ enum Feature : uint32_t {
   kRowBroadcast = 1 << 9,        ///< DPP reaches across rows of 16 lanes (AMD).
   kWaveIntegerReduce = 1 << 10,  ///< Reduces a wave's integers in one instruction (NVIDIA).
   kMixedFma = 1 << 11,           ///< An f32 multiply-add widens its f16 operands for nothing (AMD).
-  kDirectLoads = 1 << 12,        ///< Loads 16 bytes a lane straight into shared memory (AMD).
+  kDirectLoads = 1 << 12,        ///< Loads straight into shared memory (AMD).
   kTransposingReads = 1 << 13,   ///< Reads shared memory across lines of 16-bit elements (AMD).
   kMatrixFlush = 1 << 19,        ///< Its 16-bit matrix instructions read subnormals as 0.
 
@@ -70,6 +70,9 @@ struct Target {
   bool has(Feature feature) const { return (features & feature) != 0; }
   /// Only the matrix instructions that read shared memory are fed by it.
   bool usesTma() const { return has(kWgmma) || has(kTcgen05); }
+  /// For each lane, with `kDirectLoads`.
+  int directLoadBytes() const { return has(kMfmaCdna4) ? 16 : 4; }
+  bool readsTransposed() const { return vendor == Vendor::Nvidia || has(kTransposingReads); }
   /// The fewest workgroups that count as filling the chip: four fifths of its units.
   int enoughGroups() const { return (4 * units + 4) / 5; }
   /// What the alias `fp8` means.

@@ -134,6 +134,10 @@ struct Op {
   /// Whether it also may go on into the next iteration, having nothing in registers but its sums.
   bool mayOverlap() const { return isAsyncDot() && operands.size() == 1; }
   bool readsAsync() const { return isAsyncDot() || kind == Kind::Issue; }
+  /// copy: what one instruction moves for a thread.
+  int copiedBytes(const Target& target) const {
+    return has(kDirect) ? target.directLoadBytes() : kChunkBytes;
+  }
   bool isTransfer() const { return kind == Kind::Transfer; }
   bool hasBody() const { return kind == Kind::Loop || kind == Kind::Producer; }
   bool usesTensorMemory() const { return kind >= Kind::Reserve; }

@@ -226,11 +226,11 @@ class Verifier {
   void checkCopy(const Op& op) const {
     const SharedBuffer& buffer = domain_.shared[op.shared[0].buffer];
     const Layout& layout = op.layouts[0];
-    const int chunk = kChunkBytes / buffer.elementBytes();
+    const int chunk = std::max(op.copiedBytes(target_) / buffer.elementBytes(), 1);
     check(target_.has(op.has(kDirect) ? kDirectLoads : kMmaAmpere) &&
               layout.back().count() >= chunk &&
               layout.back().below(chunk).only(Owner::Thread).empty(),
-          "needs a chip that has it, and 16 adjacent bytes in each thread");
+          "needs a chip that has it, and the adjacent bytes of one instruction in each thread");
     if (!op.has(kDirect)) return;
     int adjacentLanes = 1;
     for (size_t axis = 0; axis < layout.size(); ++axis)

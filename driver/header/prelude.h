@@ -1,13 +1,13 @@
 // The part that is the same in every header that stc writes. Names with stc_rt_ are private.
 // The headers of one file share the first one's copy, so raise the ABI, in all three places, with
 // any change to a type, the launcher's included, or to a function that a kernel's own code calls.
-#if defined(STC_LAUNCHER_ABI) && STC_LAUNCHER_ABI != 2
+#if defined(STC_LAUNCHER_ABI) && STC_LAUNCHER_ABI != 3
 #error \
     "this header has stc's launcher ABI 2 and an earlier one has another; write both with one stc"
 #endif
 #ifndef STC_LAUNCHER
 #define STC_LAUNCHER
-#define STC_LAUNCHER_ABI 2
+#define STC_LAUNCHER_ABI 3
 
 #include <pthread.h>
 

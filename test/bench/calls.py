@@ -38,6 +38,8 @@ def main() -> None:
         "`kernel(x, w)`": lambda: kernel(x, w),
         "`torch.empty` of its result": lambda: torch.empty((8, 4096), dtype=torch.bfloat16),
     }
-    print("| Call | Microseconds |\n|---|---|")
+    print("| Microseconds | By default | Under `torch.inference_mode()` |\n|---|---|---|")
     for name, call in calls.items():
-        print(f"| {name} | {microseconds(call):.2f} |")
+        with torch.inference_mode():
+            inferring = microseconds(call)
+        print(f"| {name} | {microseconds(call):.2f} | {inferring:.2f} |")

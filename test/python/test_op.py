@@ -127,7 +127,9 @@ def test_scalars_are_checked_on_the_way_to_the_op():
         stc.compile(SCALE)(parameter(), torch.tensor(2.0))
 
 
-def test_scalars_may_be_numpys(prepare):
+def test_scalars_may_be_numpys(prepare, request):
+    if torch.__version__ < "2.9" and request.node.callspec.id == "compiled":
+        pytest.skip("this PyTorch cannot trace them, as docs/calling.md says")
     k = stc.compile(
         "kernel k(x: f32[N], a: f32, n: i32, b: bool) -> (y: f32[N]) {"
         " return where(b, x * a + f32(n), 0) }"

@@ -258,3 +258,18 @@ def test_strides_are_in_elements_or_refused(parameter, layout, expected):
             strides_of(buffer, Layout(*layout), {})
     else:
         assert strides_of(buffer, Layout(*layout), {}) == expected
+
+
+@pytest.mark.filterwarnings("ignore:.*batching rule")
+@pytest.mark.parametrize(
+    ("transform", "launches"), [(torch.vmap, 3), (torch.func.functionalize, 1)]
+)
+def test_a_transformed_tensor_leaves_the_hot_path(transform, launches, machine):
+    calls = machine("sm_90")
+    source = "kernel k(x: f32[3, 8]) -> (y: f32[3, 8]) { return x * 2 }"
+    k, x = stand_ins.on_cpu_memory(stc.compile(source, "sm_90")), torch.ones(3, 8)
+    k(x)
+    calls.write_text("")
+    given = x.repeat(3, 1, 1) if transform is torch.vmap else x
+    assert transform(k)(given).shape == given.shape
+    assert calls.read_text().count("grid") == launches

@@ -119,7 +119,7 @@ class LaunchTiler {
     const Choices& choices = schedule_.choices;
     // Transfers need two stages, and where those do not fit a chain does without them.
     for (const bool mayTransfer : {true, false}) {
-      context_.mayTransfer = mayTransfer && choices.loads == Choices::Loads::Tma &&
+      context_.mayTransfer = mayTransfer && choices.loads != Choices::Loads::Threads &&
                              choices.stages != 1 && !context_.isSerial;
       tile::Domain domain = empty;
       TileBuilder builder(domain, context_.target.waveSize);

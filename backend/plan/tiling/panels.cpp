@@ -158,13 +158,13 @@ Fragment Multiplier::wordsOf(const Panel& panel, Side side, const Panel& left, c
 Tile Multiplier::fetchTransposed(const Panel& panel, const Layout& words, const Expr& first,
                                  size_t depth) {
   const Digits half = words.digits().freshRegisters(2), k = half + words[1];
-  const Tile halves =
-      builder_.add({.kind = Kind::Fetch,
-                    .along = k.only(Owner::Register).below(instruction_.isNvidia() ? 8 : 4),
-                    .shared = {{*panel.buffer, first * kTransposedBlock}},
-                    .layouts = {{k, words[0]}},
-                    .flags = tile::kMatrices | tile::kTransposed},
-                   Element::U16, depth);
+  const Tile halves = builder_.add(
+      {.kind = Kind::Fetch,
+       .along = (k + words[0]).only(Owner::Register).below(instruction_.isNvidia() ? 8 : 4),
+       .shared = {{*panel.buffer, first * kTransposedBlock}},
+       .layouts = {{k, words[0]}},
+       .flags = tile::kMatrices | tile::kTransposed},
+      Element::U16, depth);
   return builder_.bits(halves, Element::U32, half);
 }
 

@@ -23,12 +23,12 @@ Stager::Stager(OperandReader reader, const Lines& lines, int k)
       lines_(lines),
       k_(k),
       isChained_(plan_.feed == Feed::Chained),
-      staysTransposed_(isChained_ && operand_.isTransposed && readsTransposed() &&
-                       lines.interleaved() == 1 && lines.length() >= kTransposedBlock) {}
+      staysTransposed_((isChained_ || operand_.isPlain) && operand_.side == kRight &&
+                       operand_.isTransposed && readsTransposed() && lines.interleaved() == 1 &&
+                       lines.length() >= kTransposedBlock) {}
 
 bool Stager::readsTransposed() const {
-  return reader_.takenBits_ == 16 &&
-         (plan_.instruction.isNvidia() || evaluator_.context.target.has(kTransposingReads));
+  return reader_.takenBits_ == 16 && evaluator_.context.target.readsTransposed();
 }
 
 int Stager::allocate() const {
@@ -48,9 +48,12 @@ int Stager::allocate() const {
                      Digits::memory(1, kBlock) + Digits::memory(kBlock * k_, length / kBlock)};
     if (plan_.instruction.isNvidia())
       return builder_.allocate(Element::U16, memory, {kHalvesInChunk, kBlock, 8});
-    // Half a wave reads 32 bytes at each K of 0 to 3 and of 8 to 11, and so each of 64 banks once.
-    std::swap(memory[0][2], memory[0][3]);
-    return builder_.allocate(Element::U16, memory, {2 * kHalvesInChunk, 2 * kBlock, 4});
+    // Half a wave reads 64 bytes at each K of 0 to 3, or 32 at those and at 8 to 11. Either way it
+    // meets each of 64 banks once.
+    memory[0][1].place = 8 * kBlock;
+    memory[0][2].place = 2 * kBlock;
+    memory[0][3].place = 4 * kBlock;
+    return builder_.allocate(Element::U16, memory, {2 * kHalvesInChunk, 4 * kBlock, 4});
   }
   // Where an asynchronous instruction may read it, each further 128 bytes of the lines are a tile.
   const int row = plan_.isAsync() || plan_.keepsOrderOfK() ? std::min(pitch, kBanks) : pitch;
@@ -131,8 +134,9 @@ Stager::Shares Stager::usualShares() const {
 /// Adjacent threads have adjacent chunks of the buffer, but for its swizzle.
 Stager::Shares Stager::sharesInMemoryOrder() const {
   const tile::SharedBuffer& buffer = builder_.domain.shared[buffer_];
-  const int chunks = buffer.bytes() / kChunkBytes, atOnce = std::min(chunks, plan_.threads());
-  const Digits chunk = Digits::registers(0, kChunkBytes * 8 / reader_.takenBits_),
+  const int bytes = evaluator_.context.target.directLoadBytes(), chunks = buffer.bytes() / bytes,
+            atOnce = std::min(chunks, plan_.threads());
+  const Digits chunk = Digits::registers(0, bytes * 8 / reader_.takenBits_),
                packed = chunk.below(staysTransposed_ ? 1 : reader_.perWord()),
                all = chunk.without(packed) + Digits::threads(1, atOnce) +
                      Digits::registers(kFirstRowRegister, chunks / atOnce);
@@ -160,9 +164,8 @@ Expr Stager::unswizzled(const Digits& along, const Layout& layout) const {
 
 bool Stager::copy(const Expr& start) {
   const Target& target = evaluator_.context.target;
-  const bool isDirect = target.has(kDirectLoads);
-  if ((!isDirect && !target.has(kMmaAmpere)) || plan_.instruction.family == Family::Fma)
-    return false;
+  const bool isDirect = loadsDirectly(target, evaluator_.context.schedule.choices);
+  if (!isDirect && !target.has(kMmaAmpere)) return false;
   const Shares shares = isDirect ? sharesInMemoryOrder() : usualShares();
   const Layout layout = layoutOf(shares);
   Expr line = shares.line.value(builder_.thread), k = shares.k.value(builder_.thread);
@@ -178,7 +181,8 @@ bool Stager::copy(const Expr& start) {
   const bool skipsLines =
       !isDirect && operand_.side == kLeft && (plan_.route || plan_.mostRows <= lines_.length());
   const Guard guard = both(skipsLines ? both(inside, exists) : inside, source->guard);
-  const Digits chunk = along.below(kChunkBytes * 8 / reader_.takenBits_);
+  const Digits chunk =
+      along.below((isDirect ? target.directLoadBytes() : kChunkBytes) * 8 / reader_.takenBits_);
   const Expr first = source->offset - chunk.value(builder_.thread);
   const Digits differing = builder_.digitsOf({first}) | builder_.digitsOf(guard);
   if (differing.without(chunk) != differing || first.knownFactor() % chunk.count() != 0 ||

@@ -6,9 +6,6 @@
 
 namespace stc {
 
-/// A buffer that runs across the lines has them in blocks of this many: 128 bytes for each K.
-constexpr int kTransposedBlock = 64;
-
 class Stager {
  public:
   /// Of this workgroup's lines, by `k` of K.

@@ -62,6 +62,7 @@ Tiles Multiplier::multiplyInTensorMemory(const Tiles& zeros) {
           .operands = {places[i]},
           .expr = hasPartialSums ? 0 : minOf(hasLeaves ? floorMod(iteration, steps) : iteration, 1),
           .shared = {await.shared[0], {*left.buffer}, {*right.buffer}},
+          .flags = right.isTransposed ? tile::kTransposed : 0U,
           .instruction = instruction_});
       if (!instruction_.isScaled()) continue;
       issue.operands.push_back(

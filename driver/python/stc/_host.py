@@ -11,6 +11,7 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
+from stc import _workers
 from stc._binding import Layout, check_requirements, number_for, sizes_of
 from stc._overlap import Region, refuse_overlaps
 from stc._program import Program
@@ -81,18 +82,19 @@ def run(
     refuse_overlaps([*signature.inouts, *outs], regions)
 
     with tempfile.TemporaryDirectory() as scratch:
-        arguments = [f"--kernel={signature.name}", f"--device={device}", f"--output={scratch}/out"]
+        inputs = []
         for part, value in given:
             if isinstance(part, Scalar):
-                arguments.append(f"--input={part.name}={number_for(part, value)!r}")
+                inputs.append(f"{part.name}={number_for(part, value)!r}")
                 continue
             if value.dtype.name != part.element.dtype:
                 value = unpacked(np.ascontiguousarray(value), part.element, part.shape(sizes))
             np.save(f"{scratch}/{part.name}.npy", value)
             # The file does not record which float of 8 bits it holds.
             stated = f":{part.element.name}" if part.element.name.startswith("f8") else ""
-            arguments.append(f"--input={part.name}{stated}={scratch}/{part.name}.npy")
-        program.run(["run"], *arguments)
+            inputs.append(f"{part.name}{stated}={scratch}/{part.name}.npy")
+        flags = f"--kernel={signature.name}", f"--device={device}"
+        _workers.run(program, flags, inputs, f"{scratch}/out")
         written = read_safetensors(Path(scratch, "out"))
 
     def result(buffer: Buffer, as_bytes: bool) -> Array:

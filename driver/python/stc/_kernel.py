@@ -4,7 +4,7 @@ import functools
 import os
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -27,7 +27,7 @@ class Blocks(NamedTuple):
     scales: Any
 
 
-def in_parts(names: Mapping[str, int], values: Sequence[Any]) -> list[Any]:
+def in_parts(names: Mapping[str, int], values: Sequence[Any]) -> tuple[Any, ...]:
     """A block-scaled tensor is two."""
     parts = []
     for (name, count), value in zip(names.items(), values, strict=True):
@@ -37,7 +37,7 @@ def in_parts(names: Mapping[str, int], values: Sequence[Any]) -> list[Any]:
             parts += value
         else:
             raise TypeError(f"'{name}' is block-scaled: pass the pair (elements, scales)")
-    return parts
+    return tuple(parts)
 
 
 def copied(results: Sequence[Any], into: Sequence[Any] | None) -> Sequence[Any]:
@@ -72,11 +72,14 @@ class Kernel:
         self._latest: Launcher | None = None
         # What each call would otherwise work out. A parameter's own name comes before an option's.
         parameters, inputs = self._signature.parameters, self._signature.inputs
-        self._takes_out, self._takes_workspace = (x not in parameters for x in ("out", "workspace"))
-        self._flat_count = len(inputs) if len(inputs) == len(parameters) else None
+        is_flat = len(inputs) == len(parameters) and not parameters.keys() & {"out", "workspace"}
+        self._flat_count = len(inputs) if is_flat else None
         self._has_one_result = len(self._signature.outputs) == 1
         self._inouts = [i for i, part in enumerate(inputs) if part.name in self._signature.inouts]
         self._op: Any = None
+        # `_register` replaces both.
+        self._is_watched: Callable[[Sequence[Any]], bool] = self._is_watched_at_first
+        self._note_writes: Callable[[Sequence[Any]], None] = lambda tensors: None
         # torch.compile cannot trace the registration, so it has to come first.
         if "torch" in sys.modules:
             self._register()
@@ -98,30 +101,28 @@ class Kernel:
     def __reduce__(self) -> tuple[Any, ...]:
         return Kernel, (self.name, self._program, self._compiled, self._device)
 
-    def __call__(self, /, *arguments: Any, **named: Any) -> Any:
+    def __call__(
+        self, /, *values: Any, out: Any = None, workspace: Any = None, **named: Any
+    ) -> Any:
         """`out=` gives the tensors for the results, and `workspace=` bytes for the launches."""
-        out = named.pop("out", None) if self._takes_out else None
-        workspace = named.pop("workspace", None) if self._takes_workspace else None
-        is_flat = not named and len(arguments) == self._flat_count
-        values = arguments if is_flat else self._flattened(arguments, named)
+        if named or len(values) != self._flat_count:
+            options = {"out": out, "workspace": workspace}
+            for name in self._signature.parameters.keys() & options.keys():
+                if options[name] is not None:
+                    named[name] = options.pop(name)
+            values = self._flattened(values, named)
+            out, workspace = options.get("out"), options.get("workspace")
         into = None if out is None else (out,) if self._has_one_result else self._parts_of(out)
 
-        torch = sys.modules.get("torch")
-        if torch and torch.compiler.is_compiling():
-            if self._op is None:
-                torch.compiler.disable(self._register)()
-            flat = self._run_op(values, into)
-        elif torch and self._is_watched((*values, *into) if into else values):
+        if self._is_watched(values + into if into else values):
             flat = self._run_op(values, into)
         else:
             found = self._latest.attempt(values, into, workspace) if self._latest else None
             flat = self._run(values, into, workspace) if found is None else found
-            if torch and (into or self._inouts):
-                # So that autograd notices if it has saved one of them.
-                inouts = [values[i] for i in self._inouts] if self._inouts else ()
-                for tensor in (*inouts, *into) if into else inouts:
-                    if isinstance(tensor, torch.Tensor):
-                        torch.autograd.graph.increment_version(tensor)
+            if self._inouts:
+                self._note_writes([values[i] for i in self._inouts])
+            if into:
+                self._note_writes(into)
         if self._has_one_result:
             return flat[0]
         parts = iter(flat)
@@ -137,7 +138,7 @@ class Kernel:
         launcher = self._launcher_for(values)
         return launcher.plan(values).workspace_bytes if launcher else 0
 
-    def _flattened(self, arguments: Sequence[Any], named: Mapping[str, Any]) -> list[Any]:
+    def _flattened(self, arguments: Sequence[Any], named: Mapping[str, Any]) -> tuple[Any, ...]:
         parameters = self._signature.parameters
         rest = list(parameters)[len(arguments) :]
         if len(arguments) > len(parameters) or sorted(rest) != sorted(named):
@@ -145,19 +146,19 @@ class Kernel:
             raise TypeError(f"{self.name} takes ({', '.join(parameters)}), not {', '.join(given)}")
         return in_parts(parameters, [*arguments, *(named[name] for name in rest)])
 
-    def _parts_of(self, out: Any) -> list[Any]:
+    def _parts_of(self, out: Any) -> tuple[Any, ...]:
         results = self._signature.results
         each = [out] if len(results) == 1 else out
         if not isinstance(each, (tuple, list)) or len(each) != len(results):
             raise TypeError(f"out= takes the results of {self.name}: ({', '.join(results)})")
         return in_parts(results, each)
 
-    def _is_watched(self, values: Sequence[Any]) -> bool:
-        from stc import _op
-
-        # The next call spares itself the import.
-        self._is_watched = _op.is_watched  # type: ignore[method-assign]
-        return _op.is_watched(values)
+    def _is_watched_at_first(self, values: Sequence[Any]) -> bool:
+        if (torch := sys.modules.get("torch")) is None:
+            return False
+        is_traced = torch.compiler.is_compiling()
+        (torch.compiler.disable(self._register) if is_traced else self._register)()
+        return self._is_watched(values)
 
     def _first_tensor(self, values: Sequence[Any]) -> Any:
         pairs = zip(self._signature.inputs, values, strict=True)
@@ -171,6 +172,11 @@ class Kernel:
     def _run(
         self, values: Sequence[Any], into: Sequence[Any] | None, workspace: Any
     ) -> Sequence[Any]:
+        if self._op is not None:
+            from stc import _op
+
+            if _op.is_transformed(values):
+                return self._run_op(values, into)
         if launcher := self._launcher_for(values):
             self._latest = launcher
             return launcher(values, into, workspace)
@@ -256,6 +262,7 @@ class Kernel:
         # The caches of torch.compile know an op by its name, so that must tell its signature.
         name = f"{self.name}_{self._fingerprint}"
         self._op = _op.register(name, self._signature, self._run_as_op, place)
+        self._is_watched, self._note_writes = _op.is_watched, _op.note_writes
 
 
 def is_path(source: str) -> bool:

@@ -5,40 +5,50 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch._C import (
-    _are_functorch_transforms_active,
-    _is_torch_function_mode_enabled,
-    _len_torch_dispatch_stack,
-)
-from torch.autograd import forward_ad
+from torch import is_grad_enabled, is_inference_mode_enabled
+from torch.autograd.forward_ad import unpack_dual
+from torch.autograd.graph import increment_version
+from torch.compiler import is_compiling
+from torch.jit import is_tracing
+from torch.overrides import has_torch_function
 
 from stc import _gradient
 from stc._binding import Layout, python_number, sizes_of
-from stc._signature import Scalar, Signature
+from stc._signature import Buffer, Scalar, Signature
 from stc._torch import allocator, dtype_name, tensors_of
 from stc._traced_overlap import refuse_traced_overlaps
 
 PLAIN_TENSORS = frozenset((torch.Tensor, torch.nn.Parameter))
 SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
+PROBE = torch.empty(0, device="meta")
 
 library = torch.library.Library("stc", "FRAGMENT")
 
 
 def is_watched(values: Sequence[Any]) -> bool:
-    """Whether PyTorch has to see an eager call. If not, it can skip the dispatcher's cost."""
+    """Whether PyTorch has to see a call. If not, it can skip the dispatcher's cost."""
+    if is_compiling() or has_torch_function(values) or is_tracing():
+        return True
     for value in values:
         if type(value) in PLAIN_TENSORS:
-            if value.requires_grad and torch.is_grad_enabled():
+            if value.requires_grad and is_grad_enabled():
                 return True
         elif isinstance(value, torch.Tensor):
             return True
-    return bool(
-        _len_torch_dispatch_stack()
-        or _is_torch_function_mode_enabled()
-        or _are_functorch_transforms_active()
-        or torch.jit.is_tracing()
-        or forward_ad._current_level >= 0
-    )
+    # Only in forward mode does that make a view.
+    return not is_inference_mode_enabled() and unpack_dual(PROBE).primal is not PROBE
+
+
+def note_writes(tensors: Sequence[Any]) -> None:
+    """So that autograd notices if it has saved one of them."""
+    for tensor in tensors:
+        if type(tensor) in PLAIN_TENSORS:
+            increment_version(tensor)
+
+
+def is_transformed(values: Sequence[Any]) -> bool:
+    """As by `vmap`. Such a tensor has no memory to launch on, so no hot path needs to ask."""
+    return any(isinstance(x, torch.Tensor) and torch.func.debug_unwrap(x) is not x for x in values)
 
 
 def call(op: Any, signature: Signature, values: Sequence[Any]) -> list[torch.Tensor]:
@@ -52,6 +62,10 @@ def call(op: Any, signature: Signature, values: Sequence[Any]) -> list[torch.Ten
 
 def listed(returned: Any) -> list[torch.Tensor]:
     return [returned] if isinstance(returned, torch.Tensor) else list(returned or ())
+
+
+def without_history(part: Buffer | Scalar, value: Any) -> Any:
+    return value.detach() if isinstance(part, Buffer) and part.role != "inout" else value
 
 
 def schema_of(signature: Signature) -> tuple[str, list[str]]:
@@ -94,23 +108,29 @@ def register(
             refuse_traced_overlaps(there, values)
         return returned([allocator(device, *buffer.storage(sizes))() for buffer in there.outputs])
 
-    def differentiable(keys: Any, *values: Any) -> Any:
-        dependence = _gradient.dependence_on(values)
-        with torch._C._AutoDispatchBelowAutograd():
-            results = op.redispatch(keys & torch._C._after_autograd_keyset, *values)
-        if dependence is not None:
-            inouts = [t for buffer, t in tensors_of(signature, values) if buffer.role == "inout"]
-            _gradient.record(listed(results) + inouts, dependence)
-        return results
-
     registrations[name] += 1
     name = f"{name}_{registrations[name]}"
     schema, mutated = schema_of(signature)
     torch.library.custom_op(
-        f"stc::{name}", lambda *values: returned(run(values)), mutates_args=mutated, schema=schema
+        f"stc::{name}_launch",
+        lambda *values: returned(run(values)),
+        mutates_args=mutated,
+        schema=schema,
     ).register_fake(fake)
-    op = getattr(torch.ops.stc, name).default
-    # `register_autograd` refuses an op that mutates. These keys win over the one that it fills.
-    for key in ("AutogradCPU", "AutogradCUDA"):
-        library.impl(name, differentiable, key, with_keyset=True)
-    return op
+    launch = getattr(torch.ops.stc, f"{name}_launch").default
+
+    def with_history(*values: Any) -> Any:
+        dependence = _gradient.dependence_on(values)
+        if dependence is None:
+            return launch(*values)
+        inouts = [t for buffer, t in tensors_of(signature, values) if buffer.role == "inout"]
+        # torch.compile gives an argument no history if it changed only under `no_grad`.
+        with torch.set_grad_enabled(not any(tensor.requires_grad for tensor in inouts)):
+            results = launch(*map(without_history, signature.inputs, values))
+        _gradient.record(listed(results) + inouts, dependence)
+        return results
+
+    # `register_autograd` refuses an op that mutates, so another op tells autograd about it.
+    library.define(name + schema)
+    library.impl(name, with_history, "CompositeImplicitAutograd")
+    return getattr(torch.ops.stc, name).default

@@ -36,30 +36,33 @@ def unescaped(name: str) -> str:
     return re.sub(r"(\\*)\1\\?(?=[ \t#:\[|;]|\Z)", r"\1", name)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Program:
+    """No two are equal, since the files that they read may have changed in between."""
+
     text: bytes
     name: str
     folder: Path  # What `import` and `load(...)` are relative to
     flags: tuple[str, ...]
 
-    def run(self, command: list[str], *arguments: str, failure: type[Error] = Error) -> str:
-        """Returns the warnings."""
-        done = subprocess.run(
-            [STC, *command, "-", *self.flags, *arguments],
-            input=self.text,
-            # If the folder is gone, start where `import` and `load` find nothing.
-            cwd=self.folder if self.folder.is_dir() else STC.parent,
-            capture_output=True,
-        )
-        printed = done.stderr.decode(errors="replace").strip()
+    def command(self, words: list[str], *arguments: str) -> list[str]:
+        """It takes the source on its standard input."""
+        return [str(STC), *words, "-", *self.flags, *arguments]
+
+    def working_folder(self) -> Path:
+        """If the folder is gone, one where `import` and `load` find nothing."""
+        return self.folder if self.folder.is_dir() else STC.parent
+
+    def check(self, status: int, errors: bytes, failure: type[Error] = Error) -> str:
+        """Raises what the command's exit status stands for, or else returns the warnings."""
+        printed = errors.decode(errors="replace").strip()
         printed = re.sub(r"^<stdin>(?=:)", lambda _: self.name, printed, flags=re.M)
-        if done.returncode == FAILURE:
+        if status == FAILURE:
             raise failure(printed)
-        if done.returncode == WRONG_USAGE:
+        if status == WRONG_USAGE:
             raise ValueError(printed.removeprefix("stc: error: "))
-        if done.returncode:
-            raise InternalError(printed or f"stc ended with status {done.returncode}")
+        if status:
+            raise InternalError(printed or f"stc ended with status {status}")
         return printed
 
     def interface(self) -> bytes:
@@ -97,7 +100,13 @@ class Program:
         """With the names of the files that it loaded."""
         with tempfile.TemporaryDirectory() as scratch:
             outputs = (f"--output={scratch}/out", f"--depfile={scratch}/rule")
-            printed = self.run([], flag, *outputs, failure=CompileError)
+            done = subprocess.run(
+                self.command([], flag, *outputs),
+                input=self.text,
+                cwd=self.working_folder(),
+                capture_output=True,
+            )
+            printed = self.check(done.returncode, done.stderr, CompileError)
             files = {path.name: path.read_bytes() for path in Path(scratch).iterdir()}
         inputs = prerequisites(files.pop("rule"))
         return {**files, "warnings": printed.encode()}, inputs

@@ -22,7 +22,7 @@ class TracedRegion(Region):
     so it comes after the proofs that hold for any number of rows.
     """
 
-    storage: int
+    storage: object
 
     def axes(self) -> Axes:
         pairs = zip(self.strides, self.shape, strict=True)
@@ -44,7 +44,7 @@ class TracedRegion(Region):
     def overlaps(self, other: Region) -> bool:
         assert isinstance(other, TracedRegion)
         is_apart = (
-            self.storage != other.storage
+            self.storage is not other.storage
             or any(stride > 0 and self.is_beside(other, stride) for stride, _ in self.axes())
             or self.address + self.span(self.axes()) <= other.address
             or other.address + other.span(other.axes()) <= self.address
@@ -66,6 +66,6 @@ def refuse_traced_overlaps(signature: Signature, values: Sequence[Any]) -> None:
             tuple(tensor.shape),
             tuple(stride * width for stride in tensor.stride()),
             width,
-            tensor.untyped_storage()._cdata,
+            tensor.untyped_storage(),
         )
     refuse_overlaps(signature.inouts, regions)

@@ -88,7 +88,7 @@ kernel rotate(x: f32[M, 3], r: f32[3, 3]) -> (y: f32[M, 3]) {
 # >     registers      chosen by the driver when it loads the PTX
 # >     shared memory  131136 bytes
 # >   launch gated$1
-# >     product        wgmma.mma_async.sync.aligned.m64n128k16.f32.bf16.bf16 tile=128x128x64 waves=8x1x1 stages=4 leaves=2: bf16 by TMA, bf16 transposed
+# >     product        wgmma.mma_async.sync.aligned.m64n128k16.f32.bf16.bf16 tile=128x128x64 waves=8x1x1 stages=4 leaves=2: bf16 by TMA, bf16 transposed copied
 # >     bound by       the bandwidth of shared memory
 # >     registers      chosen by the driver when it loads the PTX
 # >     shared memory  131136 bytes
