@@ -129,6 +129,13 @@ class MovementLowering : public Rewriter {
         {.shape = shape, .starts = starts, .steps = std::vector<int64_t>(shape.size(), 1)});
   }
 
+  ValueId sliceAlong(ValueId value, int axis, const Expr& first, const Expr& length) {
+    Shape shape = builder.typeOf(value).shape, origin(shape.size(), 0);
+    origin[axis] = first;
+    shape[axis] = length;
+    return slice(value, origin, shape);
+  }
+
   /// The range of one axis, as the parts of a concat that lie in it. So a run of assignments is one
   /// concat, and not each inside the next.
   std::vector<ValueId> partsIn(ValueId value, int axis, const Expr& from, const Expr& to) {
@@ -140,18 +147,13 @@ class MovementLowering : public Rewriter {
         op.kind == Concat && op.attributes->axis() == axis && op.operands.size() < kMostParts &&
         from.constant() && (to.constant() || to == builder.typeOf(value).shape[axis]) &&
         std::all_of(op.operands.begin(), op.operands.end() - !to.constant(), isFixed);
+    if (!looksInside) return {sliceAlong(value, axis, from, to - from)};
     std::vector<ValueId> parts;
     Expr start = 0;
-    for (const ValueId part : looksInside ? op.operands : std::vector{value}) {
-      Shape shape = builder.typeOf(part).shape, origin(shape.size(), 0);
-      const Expr end = start + shape[axis];
-      origin[axis] = looksInside ? maxOf(from - start, 0) : from;
-      shape[axis] = (looksInside && to.constant() ? minOf(to, end)
-                     : looksInside                ? end
-                                                  : to) -
-                    start - origin[axis];
-      if (!looksInside || !provablyAtMost(shape[axis], 0))
-        parts.push_back(slice(part, origin, shape));
+    for (const ValueId part : op.operands) {
+      const Expr end = start + builder.typeOf(part).shape[axis], first = maxOf(from - start, 0);
+      const Expr length = (to.constant() ? minOf(to, end) : end) - start - first;
+      if (!provablyAtMost(length, 0)) parts.push_back(sliceAlong(part, axis, first, length));
       start = end;
     }
     return parts;
@@ -167,10 +169,7 @@ class MovementLowering : public Rewriter {
                            ? starts[axis]
                            : maxOf(minOf(starts[axis], shape[axis] - length), 0);
     const Expr end = begin + length;
-    Shape origin(shape.size(), 0), lengths = shape;
-    origin[axis] = begin;
-    lengths[axis] = length;
-    const ValueId middle = update(slice(whole, origin, lengths), patch, starts, axis + 1);
+    const ValueId middle = update(sliceAlong(whole, axis, begin, length), patch, starts, axis + 1);
     if (length == shape[axis]) return middle;
     std::vector<ValueId> parts = partsIn(whole, axis, 0, begin);
     parts.push_back(middle);

@@ -88,6 +88,8 @@ class Loops:
     global_bytes: float
     registers: int
     scratch_bytes: int
+    # Among the instructions.
+    of_producers: int
 
     @staticmethod
     def of(functions: Iterable[Function], tma_bytes: float = 0) -> "Loops":
@@ -104,6 +106,7 @@ class Loops:
             sum(map(traffic.global_bytes, code)) + tma_bytes * work,
             max(function.registers for function in functions),
             max(function.scratch_bytes for function in functions),
+            sum(len(producer_loop(function)) for function in functions),
         )
 
     @property

@@ -183,7 +183,9 @@ def examples(measured: Measurements) -> str:
 def products(measured: Measurements) -> str:
     def figures(loops: Loops) -> list[str]:
         traffic = f"{loops.shared_traffic:.0f}", f"{loops.global_traffic:.1f}"
-        return [str(loops.instructions), str(loops.registers), *traffic, f"{loops.cost:.2f}"]
+        parts = loops.instructions - loops.of_producers, loops.of_producers
+        length = " + ".join(str(part) for part in parts if part)
+        return [length, str(loops.registers), *traffic, f"{loops.cost:.2f}"]
 
     rows = []
     for x in measured.products:

@@ -53,3 +53,15 @@ def test_what_tma_copies_is_loaded_and_written():
     assert (loops.shared_traffic, loops.global_traffic) == (48 + 16, 16)
     with pytest.raises(ValueError, match="tma_bytes"):
         Loops.of([function])
+
+
+def test_a_producer_counts_in_full_and_the_loop_over_tiles_does_not():
+    function = loops_in_a_row([("UTMALDG.2D", "[UR8], [UR4]"), ("MOV",)], [WGMMA])
+    over_tiles = Instruction(6, "BRA", flow=Flow.JUMP, conditional=True, target=3)
+    function.code[5:] = [
+        Instruction(5, "STG.E"),
+        over_tiles,
+        Instruction(7, "EXIT", flow=Flow.EXIT),
+    ]
+    loops = Loops.of([function], tma_bytes=1 / 64)
+    assert (loops.instructions, loops.of_producers) == (5, 3)

@@ -114,8 +114,8 @@ def generate(rng: random.Random, elements: int) -> Program:
     if inout and b.chance(0.15):
         # A second one, that gets what the first has come to hold.
         first = next(value for value in b.parameters if value.name in inout)
-        b.assign(second := b.parameter(first.kind, first.shape), first)
-        inout.add(second.name)
+        if attempt(b, lambda b: b.assign(b.parameter(first.kind, first.shape), first)):
+            inout.add(b.parameters[-1].name)
     strided = {value.name for value in b.parameters if value.rank > 1 and b.chance(0.15)}
     strided -= {value.name for value in b.parameters if value.name in inout and splits_bytes(value)}
     return Program(

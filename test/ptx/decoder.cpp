@@ -180,4 +180,10 @@ Instruction Decoder::finish() {
   return std::move(instruction);
 }
 
+bool decodeBy(const Opcodes& opcodes, Decoder& decoder) {
+  const auto found = opcodes.find(decoder.name());
+  if (found != opcodes.end()) found->second(decoder);
+  return found != opcodes.end();
+}
+
 }  // namespace ptx

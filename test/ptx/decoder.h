@@ -104,6 +104,10 @@ class Decoder {
   Word unusedOperands_;
 };
 
+using Opcodes = std::map<std::string_view, void (*)(Decoder&)>;
+/// False if the table lacks the opcode.
+bool decodeBy(const Opcodes& opcodes, Decoder& decoder);
+
 // Each decodes the opcodes of its part of the ISA, and returns false for any other.
 bool decodeFloat(Decoder& decoder);
 bool decodeInteger(Decoder& decoder);

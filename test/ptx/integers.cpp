@@ -114,7 +114,7 @@ Word reverse(const Type& type, Word a) {
 /// What a division by zero gives is the machine's own choice.
 constexpr Wide kUnspecified = 0x5a5a5a5a5a5a5a5a;
 
-const std::map<std::string_view, void (*)(Decoder&)> kOpcodes = {
+const Opcodes kOpcodes = {
     {"add", [](Decoder& d) { binary(d, std::plus()); }},
     {"sub", [](Decoder& d) { binary(d, std::minus()); }},
     {"and", [](Decoder& d) { binary(d, std::bit_and()); }},
@@ -154,10 +154,7 @@ const std::map<std::string_view, void (*)(Decoder&)> kOpcodes = {
 }  // namespace
 
 bool decodeInteger(Decoder& decoder) {
-  const auto found = kOpcodes.find(decoder.name());
-  if (found == kOpcodes.end() || (decoder.isFloat() && decoder.name() != "selp")) return false;
-  found->second(decoder);
-  return true;
+  return (!decoder.isFloat() || decoder.name() == "selp") && decodeBy(kOpcodes, decoder);
 }
 
 }  // namespace ptx

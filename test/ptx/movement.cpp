@@ -183,7 +183,7 @@ void leave(Decoder& d) {
   d.instruction.target = [](Warp&, int) { return SIZE_MAX; };
 }
 
-const std::map<std::string_view, void (*)(Decoder&)> kOpcodes = {
+const Opcodes kOpcodes = {
     {"mov", move},
     {"cvta", convertAddress},
     {"ld", loadOrStore},
@@ -202,10 +202,6 @@ const std::map<std::string_view, void (*)(Decoder&)> kOpcodes = {
 
 }  // namespace
 
-bool decodeMovement(Decoder& decoder) {
-  const auto found = kOpcodes.find(decoder.name());
-  if (found != kOpcodes.end()) found->second(decoder);
-  return found != kOpcodes.end();
-}
+bool decodeMovement(Decoder& decoder) { return decodeBy(kOpcodes, decoder); }
 
 }  // namespace ptx

@@ -194,7 +194,7 @@ void setRegisterLimit(Decoder& d) {
   };
 }
 
-const std::map<std::string_view, void (*)(Decoder&)> kOpcodes = {
+const Opcodes kOpcodes = {
     {"shfl", shuffle},      {"vote", vote},   {"redux", reduce},
     {"elect", elect},       {"bar", barrier}, {"barrier", barrier},
     {"mbarrier", mbarrier}, {"fence", fence}, {"setmaxnreg", setRegisterLimit},
@@ -202,10 +202,6 @@ const std::map<std::string_view, void (*)(Decoder&)> kOpcodes = {
 
 }  // namespace
 
-bool decodeSynchronization(Decoder& decoder) {
-  const auto found = kOpcodes.find(decoder.name());
-  if (found != kOpcodes.end()) found->second(decoder);
-  return found != kOpcodes.end();
-}
+bool decodeSynchronization(Decoder& decoder) { return decodeBy(kOpcodes, decoder); }
 
 }  // namespace ptx

@@ -82,3 +82,14 @@ def test_sums_stay_in_tensor_memory_through_rescales_and_leaves():
     inputs["k"] *= np.linspace(1, 30, 330, dtype=np.float16)[:, None]
     for on in ("ptx", "sim"):
         check(source, inputs, "-DD=64", on=f"{on}:sm_100a")
+
+
+@pytest.mark.parametrize("rows", [4, 32, 24])
+def test_few_rows_may_be_more_than_a_tile_has(rows):
+    source = f"""kernel k(q: bf16[{rows}, 64], k: bf16[S, 64], v: bf16[S, 512])
+        -> (o: f32[{rows}, 512]) {{
+      o, lse = attend(q @ transpose(k) * 0.1, v)
+      return o
+    }}"""
+    inputs = normal((rows, 64), "q") | normal((70, 64), "k") | normal((70, 512), "v")
+    check(source, inputs, "--choose=tile_rows=16", on="ptx:sm_80")

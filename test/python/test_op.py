@@ -139,3 +139,19 @@ def test_scalars_may_be_numpys(prepare, request):
     assert model(x, np.float32(4), np.int32(2), np.True_) == 6
     assert model(x, np.float32(4), np.int32(2), np.False_) == 0
     assert prepare(lambda x: k(x, np.float32(2), 0, True))(x) == 2
+
+
+def test_a_transform_may_wrap_only_the_results_or_out():
+    k, x = stc.compile(SCALE), torch.ones(4)
+    assert torch.func.grad(lambda w: (k(x, 2) * w).sum())(torch.ones(4)).tolist() == [2] * 4
+    assert torch.vmap(lambda y: k(x, 2, out=y))(torch.zeros(2, 4)).tolist() == [[2] * 4] * 2
+
+
+@pytest.mark.parametrize("make", [torch.ones, parameter])
+def test_a_wrong_out_is_refused_before_anything_changes(make):
+    k = stc.compile("kernel k(inout c: f32[N], w: f32[N]) -> (y: f32[N]) { c += w\n return c }")
+    c = torch.ones(4)
+    for out, message in [(torch.ones(5), "out=: expected"), (c, "overlap|share")]:
+        with pytest.raises(ValueError, match=message):
+            k(c, make(4), out=out)
+    assert c.tolist() == [1] * 4

@@ -281,7 +281,7 @@ def test_out_takes_each_result_on_the_cpu_too(prepare):
     assert (top.tolist(), codes.tolist()) == ([3] * 3, [[0x77] * 16] * 3)
     with pytest.raises(TypeError, match=r"out= takes the results of step: \(r, top\)"):
         step(total, q, 2, out=top)
-    with pytest.raises(ValueError, match=r"out=: expected torch.float32\[3\], found"):
+    with pytest.raises(ValueError, match=r"out=: expected (torch.)?float32\[3\], found"):
         step(total, q, 2, out=((codes, scales), top[1:]))
 
 

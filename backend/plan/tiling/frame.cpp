@@ -62,7 +62,10 @@ ProductTile ProductFrame::findTile(const Expr& group) {
                  builder_.space.named(number, plan_.tileCount(side)) * length, plan_.extent(side),
                  plan_.adjacentColumns);
   };
-  return {batch, linesOf(kLeft, digits[batchAxes + 1]),
+  // Under a causal mask the last rows take longest, so they should not be the last to start.
+  const Expr& down = digits[batchAxes + 1];
+  return {batch,
+          linesOf(kLeft, plan_.feed == Feed::Chained ? plan_.tileCount(kLeft) - 1 - down : down),
           linesOf(kRight, digits[batchAxes] * band + digits.back())};
 }
 

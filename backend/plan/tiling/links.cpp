@@ -62,7 +62,7 @@ std::optional<Tile> Multiplier::fewRows(const Digits& k) {
                                 reader.clamp({0, along}), along);
   const int buffer = builder_.share(own, {line, along.above(reader.perWord())});
   const Digits wanted = k.above(reader.perWord()), held = tile_.rows.digits;
-  if (!plan_.keepsOrderOfK() || rows != lines ||
+  if (!plan_.keepsOrderOfK() || rows != lines || lines > held.count() ||
       builder_.digitsOf({*tile_.row}) != (held.below(lines) | Digits()))
     return builder_.fetch(buffer, {{}, wanted}, rows == 1 ? 0 : *tile_.row * words);
   // Where two of an instruction's registers are known to be equal, ptxas copies one at each use.

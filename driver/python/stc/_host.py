@@ -71,6 +71,13 @@ def run(
     for buffer in signature.buffers:
         sizes |= dict.fromkeys(buffer.strides, 0)  # `stc run` chooses strides that will do.
     check_requirements(signature, sizes)
+    for buffer in signature.outputs if outs else ():
+        shape, own = buffer.shape(sizes), outs[buffer.name]
+        expected = Layout(buffer.element.dtype, shape)
+        if packed and buffer.element.bits < 8:
+            expected = Layout("uint8", buffer.element.packed_shape(shape))
+        if (found := Layout(own.dtype.name, own.shape)) != expected:
+            raise ValueError(f"out=: expected {expected}, found {found}")
     for name in signature.inouts:
         if not arrays[name].flags.writeable:
             raise ValueError(f"'{name}' is inout, but the array is read-only")

@@ -175,7 +175,7 @@ class Kernel:
         if self._op is not None:
             from stc import _op
 
-            if _op.is_transformed(values):
+            if _op.is_transformed([*values, *(into or ())]):
                 return self._run_op(values, into)
         if launcher := self._launcher_for(values):
             self._latest = launcher
@@ -199,6 +199,8 @@ class Kernel:
     def _run_op(self, values: Sequence[Any], into: Sequence[Any] | None) -> Sequence[Any]:
         from stc import _op
 
+        if into and not _op.is_compiling():
+            _op.check_out(self._signature, values, into)
         return copied(_op.call(self.op, self._signature, values), into)
 
     def _run_as_op(self, values: Sequence[Any]) -> Sequence[Any]:

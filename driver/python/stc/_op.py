@@ -9,13 +9,16 @@ from torch import is_grad_enabled, is_inference_mode_enabled
 from torch.autograd.forward_ad import unpack_dual
 from torch.autograd.graph import increment_version
 from torch.compiler import is_compiling
+from torch.func import debug_unwrap
 from torch.jit import is_tracing
 from torch.overrides import has_torch_function
 
 from stc import _gradient
 from stc._binding import Layout, python_number, sizes_of
+from stc._launcher import view_of
+from stc._overlap import refuse_overlaps
 from stc._signature import Buffer, Scalar, Signature
-from stc._torch import allocator, dtype_name, tensors_of
+from stc._torch import allocator, as_integers, dtype_name, tensors_of
 from stc._traced_overlap import refuse_traced_overlaps
 
 PLAIN_TENSORS = frozenset((torch.Tensor, torch.nn.Parameter))
@@ -47,8 +50,32 @@ def note_writes(tensors: Sequence[Any]) -> None:
 
 
 def is_transformed(values: Sequence[Any]) -> bool:
-    """As by `vmap`. Such a tensor has no memory to launch on, so no hot path needs to ask."""
-    return any(isinstance(x, torch.Tensor) and torch.func.debug_unwrap(x) is not x for x in values)
+    """Whether these or new tensors have no memory, as under `vmap`. The hot path refuses those."""
+    new = torch.zeros(0, device="meta")
+    tensors = [value for value in (*values, new) if isinstance(value, torch.Tensor)]
+    return type(new) is not torch.Tensor or any(debug_unwrap(x) is not x for x in tensors)
+
+
+def check_out(signature: Signature, values: Sequence[Any], into: Sequence[Any]) -> None:
+    """Before an eager call through the op, which may change `inout` tensors."""
+    given = list(tensors_of(signature, values))
+    sizes = sizes_of(signature, {buffer.name: layout_of(tensor) for buffer, tensor in given})
+    for buffer, own in zip(signature.outputs, into, strict=True):
+        found = layout_of(own) if isinstance(own, torch.Tensor) else type(own).__name__
+        shape, dtype = buffer.storage(sizes)
+        # `fp8` depends on the chip, so only the call can tell which of those a result is.
+        is_fp8 = dtype.startswith("float8") and str(found).startswith("float8")
+        if isinstance(found, str) or found.shape != shape or not (is_fp8 or found.dtype == dtype):
+            raise ValueError(f"out=: expected {Layout(dtype, shape)}, found {found}")
+        given.append((buffer, own))
+    tensors = [tensor for _, tensor in given]
+    if PLAIN_TENSORS.issuperset(map(type, tensors)) and not is_transformed(tensors):
+        regions = {buffer.name: view_of(buffer.name, as_integers(t))[1] for buffer, t in given}
+        refuse_overlaps([buffer.name for buffer in signature.outputs], regions)
+
+
+def layout_of(tensor: torch.Tensor) -> Layout:
+    return Layout(dtype_name(tensor.dtype), tuple(tensor.shape))
 
 
 def call(op: Any, signature: Signature, values: Sequence[Any]) -> list[torch.Tensor]:
@@ -101,9 +128,7 @@ def register(
 
     def fake(*values: Any) -> Any:
         device, there = place(values)
-        tensors = tensors_of(there, values)
-        layouts = {b.name: Layout(dtype_name(t.dtype), tuple(t.shape)) for b, t in tensors}
-        sizes = sizes_of(there, layouts)
+        sizes = sizes_of(there, {b.name: layout_of(t) for b, t in tensors_of(there, values)})
         if there.inouts:
             refuse_traced_overlaps(there, values)
         return returned([allocator(device, *buffer.storage(sizes))() for buffer in there.outputs])

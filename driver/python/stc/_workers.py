@@ -18,7 +18,7 @@ Key = tuple[Program, tuple[str, ...]]
 
 
 class Worker:
-    """It ends when its pipe is closed, and so with this process at the latest."""
+    """It ends when it finds its pipe closed, so it outlives this process by one call at most."""
 
     def __init__(self, program: Program, flags: Sequence[str]) -> None:
         self._program = program
