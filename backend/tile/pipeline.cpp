@@ -68,8 +68,12 @@ class Pipeliner {
       return {unchanged};
     if (loop_.stages == 1 && std::ranges::count(early_, Kind::Copy, &Op::kind))
       return {withCopiesFirst(unchanged, early_)};
-    // Accumulators that stay with an asynchronous dot keep one more stage in use.
-    const bool leavesSums = std::ranges::count(loop_.body, Kind::Issue, &Op::kind) &&
+    // Accumulators that stay with an asynchronous dot keep one more stage in use. An issue can go
+    // on into the next iteration only if that has another signal.
+    const auto takesTurns = [&](const Op& op) {
+      return op.kind == Kind::Issue && domain_.shared[op.shared[0].buffer].layout[0].count() > 1;
+    };
+    const bool leavesSums = std::ranges::any_of(loop_.body, takesTurns) &&
                             !std::ranges::count(loop_.body, Kind::Collect, &Op::kind);
     const bool overlaps =
         leavesSums || anyOp(loop_.body, [&](const Op& op) {

@@ -9,6 +9,7 @@
 
 #include "backend/tile/needs.h"
 #include "backend/tile/passes.h"
+#include "backend/tile/uses.h"
 
 namespace stc::tile {
 namespace {
@@ -19,24 +20,6 @@ constexpr int kFewestColumns = 32, kMostColumns = 512, kWaveSize = 32;
 
 bool isTensorDot(const Op& op) {
   return op.kind == Kind::Dot && op.instruction->family == Family::Tcgen05;
-}
-
-int usesOf(const Ops& ops, Tile tile) {
-  int uses = 0;
-  walk(ops, [&](const Op& op) { uses += std::ranges::count(op.operands, tile); });
-  return uses;
-}
-
-void replaceUses(Ops& ops, Tile from, Tile to) {
-  for (Op& op : ops) {
-    std::ranges::replace(op.operands, from, to);
-    replaceUses(op.body, from, to);
-  }
-}
-
-void dropSlot(Op& loop, size_t slot) {
-  for (auto* tiles : {&loop.operands, &loop.arguments, &loop.results, &loop.body.back().operands})
-    tiles->erase(tiles->begin() + slot);
 }
 
 /// Where some sums are, and how the threads hold them.

@@ -93,3 +93,33 @@ def test_few_rows_may_be_more_than_a_tile_has(rows):
     }}"""
     inputs = normal((rows, 64), "q") | normal((70, 64), "k") | normal((70, 512), "v")
     check(source, inputs, "--choose=tile_rows=16", on="ptx:sm_80")
+
+
+@pytest.mark.parametrize("target", ["sm_80", *ASYNC])
+@pytest.mark.parametrize("width", [128, 256])
+def test_sums_that_wait_in_shared_memory_come_back(width, target):
+    """A hidden infinity sends a workgroup through the loops that park them, over two leaves."""
+    source = """kernel k(q: bf16[40, D], k: bf16[S, D], v: bf16[S, D]) -> (o: f32[40, D]) {
+      o, lse = attend(where(iota(S) <= iota(40)[:, None] + 290, q @ transpose(k) * 0.1, -inf), v)
+      return o
+    }"""
+    flag = f"-DD={width}"
+    is_parked = re.search(r"shared #\d+ : f32", emitted(source, target, flag, kind="tile"))
+    assert is_parked or (width, target) == (256, "sm_80")
+    inputs = normal((40, width), "q") | normal((330, width), "kv")
+    clean = run(source, inputs, flag, on=f"ptx:{target}")["o"].copy()
+    inputs["v"][320, 5] = np.inf
+    o = run(source, inputs, flag, on=f"ptx:{target}")["o"]
+    clean[30:, 5] = np.inf
+    assert_same_bits(o, clean)
+
+
+def test_a_loop_whose_only_product_stays_in_tensor_memory_awaits_it():
+    """The keys are one tile, so their scores leave the loop."""
+    source = """kernel k(q: bf16[70, 64], k: bf16[40, 64], v: bf16[40, 64], n: i32)
+        -> (o: f32[70, 64]) {
+      o, lse = attend(where(iota(40) >= n, q @ transpose(k), -inf), v)
+      return o
+    }"""
+    inputs = normal((70, 64), "q") | normal((40, 64), "kv") | {"n": np.int32(3)}
+    check(source, inputs, "--choose=stages=3", on="ptx:sm_100a")

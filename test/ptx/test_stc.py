@@ -163,12 +163,17 @@ def test_what_is_left_out_is_missed(target, kind, omitted, message, monkeypatch)
 
 
 @pytest.mark.parametrize("target", ASYNC)
-@pytest.mark.parametrize("name", ["gemm_bf16", "gemm_block_fp8", "gemm_mxfp4", "moe_layer"])
-def test_ptxas_neither_spills_nor_serializes(name, target, tmp_path):
-    size = "T" if name == "moe_layer" else "M"
-    (tmp_path / "code").write_bytes(
-        compiled(Row(name).path.read_text(), target, f"-D{size}=4096")[0]
-    )
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [
+        *((f"gemm_{kind}", ["-DM=4096"]) for kind in ("bf16", "block_fp8", "mxfp4")),
+        ("moe_layer", ["-DT=4096"]),
+        ("attention_prefill", []),
+        ("attention_ragged", []),
+    ],
+)
+def test_ptxas_neither_spills_nor_serializes(name, flags, target, tmp_path):
+    (tmp_path / "code").write_bytes(compiled(Row(name).path.read_text(), target, *flags)[0])
     report = tool(
         CUDA_TOOLS / "ptxas", "-v", f"-arch={target}", tmp_path / "code", "-o", "/dev/null"
     )

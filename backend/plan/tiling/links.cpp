@@ -21,11 +21,12 @@ Panel Multiplier::shared(Tile words, const Digits& k) {
 }
 
 // Whether a left side that a loop does not change waits in shared memory rather than in registers.
-// ldmatrix fetches it cheaply, but wgmma would use up the bandwidth that its right side needs.
+// ldmatrix fetches it cheaply, but wgmma would use up the bandwidth that its right side needs, and
+// does so only in a loop that seldom runs or for a side that is too long for registers.
 bool Multiplier::sparesLeft() const {
   constexpr int kFewestK = 128;
   if (!plan_.keepsOrderOfK() || !evaluator_.context.target.has(kMmaAmpere)) return false;
-  if (plan_.isAsync()) return builder_.fence > 0;
+  if (plan_.isAsync()) return builder_.fence > 0 || !provablyAtMost(k_, kFewestK);
   return plan_.dividesK || (plan_.waves[kRight] == 1 && provablyAtMost(kFewestK, k_));
 }
 
