@@ -5,6 +5,7 @@
 
 #include "backend/lowering/lowering.h"
 #include "backend/lowering/products.h"
+#include "backend/plan/product_planner.h"
 
 namespace stc {
 namespace {

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
 #include <string>
 #include <vector>
 
@@ -11,9 +10,6 @@
 #include "backend/plan/index_space.h"
 
 namespace stc {
-
-class LoopNest;
-struct Schedule;
 
 /// The most adjacent columns of a product that a thread holds.
 constexpr int kAdjacentColumns = 8;
@@ -33,6 +29,9 @@ constexpr int kNarrowestChainedTile = 32;
 constexpr int kLongestEpilogueReduction = 128;
 /// The same with few rows, whose tiles would otherwise be too few.
 constexpr int kLongestNarrowReduction = 32;
+/// Some instructions keep few bits of a sum, and sums of this many bytes' products are exact in
+/// f32.
+constexpr int kLongestPartialSum = 128;
 
 struct PlannedOperand : MatrixOperand {
   /// Whether memory runs across its lines rather than along them.
@@ -59,21 +58,6 @@ struct Route {
   int groups, rowsOfTile;
   /// The product's own rows. Those of its plan are the places in its tiles.
   Expr tiles, rows;
-};
-
-/// What the right side's gathers read throughout one tile of a grouped product.
-struct GroupIndex {
-  /// Stands for the tile's rows, in the right side's batch.
-  Expr row;
-  /// Absent if it is out of range.
-  std::optional<Expr> position;
-
-  /// Whether `op` is one of those gathers, at that index of its result.
-  bool decides(const Kernel& kernel, const Op& op, const Index& index,
-               const IndexSpace& space) const;
-  /// What it then reads of its table, if anything.
-  std::optional<Index> readOf(const Kernel& kernel, const Op& op, const Index& index,
-                              const IndexSpace& space) const;
 };
 
 /// With `Feed::Chained`, a domain's plan only says who has which rows and stored columns, and each
@@ -149,51 +133,8 @@ struct ProductPlan {
   std::string str() const;
 };
 
-struct ProductRequest {
-  std::vector<ValueId> products;
-  /// If some are in a loop: their batch and rows, and the stores' width.
-  std::optional<Shape> chainedShape;
-  /// How many adjacent columns a thread must hold, to store whole bytes, and a tile, to reduce
-  /// them.
-  int columnUnit = 1, reducedColumns = 1;
-  /// Whether other domains may make the workgroup larger than the plan's.
-  bool sharesWorkgroup = false;
-  /// Whether a reduction or another product takes what a chain's loop gives.
-  bool needsWholeRows = false;
-};
-
 /// Whether copies go straight into LDS. A word at a time, that takes more instructions than to pass
 /// through registers.
 bool loadsDirectly(const Target& target, const Choices& choices);
-
-/// Whether a product of this shape needs narrow tiles to fill the chip.
-bool hasFewLines(const Kernel& kernel, const Shape& shape);
-
-/// For a staged product, this is the tier for the most rows.
-ProductPlan planProducts(const Schedule& schedule, const LoopNest& loops,
-                         const ProductRequest& request, const Target& target);
-
-/// For one product of a chain, of which a workgroup needs that many columns.
-ProductPlan planLink(const Schedule& schedule, const LoopNest& loops, const ProductPlan& chain,
-                     ValueId product, int columns, bool isInOutermostLoop, const Target& target);
-
-struct Place {
-  size_t buffer;
-  /// In elements.
-  Expr offset;
-};
-
-/// The row and the column, in rows of that length.
-std::pair<Expr, Expr> splitOffset(const Expr& offset, const Expr& pitch);
-
-/// The element of its table that a gather reads at an index, if that is known.
-using GatherRule = std::function<std::optional<Index>(const Op&, const Index&)>;
-
-/// Where an element is in memory, if only movement lies between, or gathers that the rule knows.
-std::optional<Place> locate(const Schedule& schedule, IndexSpace& space, ValueId value, Index index,
-                            const GatherRule& rule);
-/// The rule is that of a group's gathers.
-std::optional<Place> locate(const Schedule& schedule, IndexSpace& space, ValueId value, Index index,
-                            const std::optional<GroupIndex>& group);
 
 }  // namespace stc

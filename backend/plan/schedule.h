@@ -16,6 +16,8 @@
 
 namespace stc {
 
+class LoopNest;
+
 struct Buffer {
   enum class Kind : uint8_t { Parameter, InOut, Scalar, Workspace, Constant };
 

@@ -5,6 +5,7 @@
 
 #include "backend/lowering/facts.h"
 #include "backend/lowering/loops.h"
+#include "backend/plan/locate.h"
 #include "backend/plan/schedule.h"
 #include "backend/plan/tiling/builder.h"
 

@@ -4,6 +4,7 @@
 
 #include "backend/lowering/column_tiles.h"
 #include "backend/plan/epilogues.h"
+#include "backend/plan/product_planner.h"
 #include "backend/plan/tiling/rows.h"
 
 namespace stc {
