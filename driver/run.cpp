@@ -34,10 +34,10 @@ std::string countsText(const Counts& counts) {
          "\n";
 }
 
-/// A kernel, which is compiled when it first runs.
-class Session {
+/// It is compiled when it first runs.
+class LoadedKernel {
  public:
-  Session(const SourceFile& source, const Options& options)
+  LoadedKernel(const SourceFile& source, const Options& options)
       : source_(source),
         module_(loadModule(source, options)),
         kernel_(chooseKernel(module_, options.kernel)) {}
@@ -59,7 +59,7 @@ class Session {
   std::optional<Runner> runner_;
 };
 
-void Session::run(const Options& options) {
+void LoadedKernel::run(const Options& options) {
   const std::string output = options.output.empty() ? "-" : options.output;
   const bool toNpy = output.ends_with(".npy");
   if (const size_t count = resultNames(kernel_).size(); toNpy && count != 1)
@@ -108,9 +108,9 @@ int runCommand(const SourceFile& source, const Options& given) {
   if (!given.calls.empty() && !given.output.empty())
     throw UsageError("with --calls, each line names its own output; drop -o");
   const Options options = given.device == DeviceKind::Gpu ? withGpuTarget(given, source) : given;
-  Session session(source, options);
+  LoadedKernel kernel(source, options);
   if (options.calls.empty()) {
-    session.run(options);
+    kernel.run(options);
     return 0;
   }
   // A line at a time, since the next may come through a pipe once this one is answered.
@@ -119,7 +119,7 @@ int runCommand(const SourceFile& source, const Options& given) {
   std::string line;
   for (int number = 1; std::getline(calls, line); ++number) {
     if (line.find_first_not_of(" \t\r") == std::string::npos) continue;
-    session.run(withCall(options, line, number));
+    kernel.run(withCall(options, line, number));
     writeFiles({{"-", fmt::format("done {}\n", number)}});
   }
   if (!calls.eof())

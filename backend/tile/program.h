@@ -238,7 +238,7 @@ struct MappedBuffer {
 };
 
 /// A producer is a warpgroup, since fewer waves could not hand their registers to the others.
-constexpr int kProducerThreads = 128;
+constexpr int kWarpSize = 32, kProducerThreads = 4 * kWarpSize;
 
 struct Launch {
   /// Without a producer's.

@@ -16,7 +16,7 @@ namespace {
 
 using Ops = std::vector<Op>;
 
-constexpr int kFewestColumns = 32, kMostColumns = 512, kWaveSize = 32;
+constexpr int kFewestColumns = 32, kMostColumns = 512;
 
 bool isTensorDot(const Op& op) {
   return op.kind == Kind::Dot && op.instruction->family == Family::Tcgen05;
@@ -95,7 +95,7 @@ class Resider {
 
   bool isBranchOfWaves(const Op& op) const {
     return op.kind == Kind::Loop && provablyAtMost(op.iterations(), 1) &&
-           domain_.digitsOf(op.iterations()).lanes(kWaveSize).empty();
+           domain_.digitsOf(op.iterations()).lanes(kWarpSize).empty();
   }
 
   /// Takes a slot out of a loop, if a run of dots gives its next value, and at most a branch

@@ -16,9 +16,6 @@ namespace {
 
 using Ops = std::vector<Op>;
 
-/// Only NVIDIA's chips have transfers.
-constexpr int kWaveSize = 32;
-
 class Specializer {
  public:
   explicit Specializer(Domain& domain) : domain_(domain) {}
@@ -46,7 +43,7 @@ class Specializer {
         own.push_back(divideLoop(op, round));
       } else if (isOfProducer(op) || (!isTop && needs_.includeOutputOf(op))) {
         isPossible_ &= isOfProducer(op) || (!op.info().hasEffect && op.shared.empty() &&
-                                            domain_.digitsOf(op, kWaveSize).empty());
+                                            domain_.digitsOf(op, kWarpSize).empty());
         own.push_back(op);
       } else {
         isPossible_ &= op.kind != Kind::Store || own.empty();
@@ -70,7 +67,7 @@ class Specializer {
     const Expr number = !isPipeline && provablyAtMost(loop.iterations(), 1)
                             ? round
                             : round * loop.iterations() + loop.symbols[0];
-    if (isPipeline) addSignals(loop, number);
+    if (isPipeline) addHandovers(loop, number);
     Op own{.kind = Kind::Loop,
            .flags = loop.flags & kRuns,
            .ahead = isPipeline ? loop.stages - 1 : 0,
@@ -89,9 +86,10 @@ class Specializer {
     return buffer;
   }
 
-  void addSignals(Op& loop, const Expr& number) {
+  /// Adds both roles' waits and arrivals to the loop, for `divide` to part.
+  void addHandovers(Op& loop, const Expr& number) {
     const int stages = std::max(loop.stages, 1);
-    const int full = addSignals(stages, 1), empty = addSignals(stages, domain_.threads / kWaveSize);
+    const int full = addSignals(stages, 1), empty = addSignals(stages, domain_.threads / kWarpSize);
     empties_.insert(empty);
     // No workgroup lives to fill 2^31 stages.
     Ops body;

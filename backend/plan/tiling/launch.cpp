@@ -1,25 +1,12 @@
 #include "backend/plan/tiling/launch.h"
 
 #include "backend/plan/epilogues.h"
+#include "backend/plan/tiling/fitting.h"
 #include "backend/plan/tiling/frame.h"
-#include "backend/plan/tiling/parking.h"
 #include "backend/plan/tiling/rows.h"
-#include "backend/tile/passes.h"
 
 namespace stc {
 namespace {
-
-/// Takes a stage from each loop that can spare one, and returns whether any could.
-bool dropStage(std::vector<tile::Op>& ops, int fewest) {
-  bool dropped = false;
-  for (tile::Op& op : ops) {
-    dropped |= dropStage(op.body, fewest);
-    if (op.stages <= std::max(fewest, 2 * anyOp(op.body, &tile::Op::isTransfer))) continue;
-    --op.stages;
-    dropped = true;
-  }
-  return dropped;
-}
 
 class LaunchTiler {
  public:
@@ -128,38 +115,12 @@ class LaunchTiler {
       builder.finish();
       const bool transfers = anyOp(domain.body, &tile::Op::isTransfer);
       domain.isSpecialized &= transfers;
-      const bool fits = shrinkToFit(domain, /*fewestStages=*/0);
-      if (fits && loopResult_ && context_.target.vendor == Vendor::Nvidia) parkIfRoom(domain);
-      if (fits) return tiled_.domains.push_back(std::move(domain));
+      // Other products have planned their buffers to fit.
+      if (!loopResult_ || fitChain(domain, tiled_, context_.target))
+        return tiled_.domains.push_back(std::move(domain));
       if (!transfers) break;
     }
     throw Obstacle{loopResult_.value(), /*lacksRoom=*/true};
-  }
-
-  /// That is worth stages, as long as two are left.
-  void parkIfRoom(tile::Domain& domain) const {
-    for (const bool inPipelines : {true, false}) {
-      tile::Domain parked = domain;
-      parkSums(parked, inPipelines);
-      if (!shrinkToFit(parked, /*fewestStages=*/2)) continue;
-      domain = std::move(parked);
-      return;
-    }
-  }
-
-  bool shrinkToFit(tile::Domain& domain, int fewestStages) const {
-    while (!fitsSharedMemory(domain))
-      if (!dropStage(domain.body, fewestStages)) return false;
-    return true;
-  }
-
-  /// Only a chain's buffers can be too many, and only `place` knows how far they overlap.
-  bool fitsSharedMemory(const tile::Domain& domain) const {
-    if (!loopResult_) return true;
-    tile::Domain placed = domain;
-    for (const auto pass : {tile::reside, tile::specialize, tile::pipeline, tile::place})
-      pass(placed, tiled_);
-    return placed.sharedBytes() <= context_.target.sharedBytes;
   }
 
   void tileDomain(TileBuilder& builder, const Domain& domain, const Expr& group) {

@@ -1,4 +1,4 @@
-// The products of a chain, whose left sides stay in registers.
+// The products of a chain, whose left sides come in registers.
 #include <bit>
 
 #include "backend/plan/tiling/frame.h"
@@ -98,9 +98,9 @@ Tiles Multiplier::multiplyWhole(Tiles accumulators) {
   }();
   const Digits parts = k.digits.above(plan_.k);
   for (int start = 0; start < k_.offset(); start += plan_.k) {
-    // A right side in several parts would not fit if it left the loop.
     const Digits own = k.digits.below(plan_.k);
     const Tile part = builder_.take(words, parts, start / plan_.k);
+    // A right side in several parts would not fit if it left the loop.
     const Panel right = hasOneColumn() ? column(start, own)
                                        : staged(plan_.operands[kRight], start,
                                                 parts.empty() ? 0 : builder_.depthOf(words));
@@ -113,20 +113,19 @@ Tiles Multiplier::multiplyWhole(Tiles accumulators) {
   return accumulators;
 }
 
-// Waves that have the same rows and columns divide a long left side, which then fits in their
-// registers.
+// Waves that have the same rows and columns divide a long left side.
 Tiles Multiplier::multiplyDivided(const Tiles& initial) {
   const Lines k(builder_, plan_, kRight, plan_.k, 0, plan_.k, plan_.adjacentK);
   const Digits own = k.digits.without(k.waves);
   kWaves_ = k.waves;
-  OperandReader left = readerOf(plan_.operands[kLeft]);
+  OperandReader reader = readerOf(plan_.operands[kLeft]);
   Tiles sums = {zero()};
   for (int start = 0; start < k_.offset(); start += plan_.k) {
-    const Tile words = left.words(*tile_.row, left.clamp({start, k.digits}), k.digits);
-    Panel first = sparesLeft() ? sharedOnce(words, k.digits, start) : chained(words, own);
+    const Tile words = reader.words(*tile_.row, reader.clamp({start, k.digits}), k.digits);
+    Panel left = sparesLeft() ? sharedOnce(words, k.digits, start) : chained(words, own);
     Panel right = staged(plan_.operands[kRight], start);
-    first.first = right.first = k.waves.value(builder_.thread) * own.count();
-    sums = multiply({first, right}, sums, own.count());
+    left.first = right.first = k.waves.value(builder_.thread) * own.count();
+    sums = multiply({left, right}, sums, own.count());
   }
   const Tile total = addAcrossWaves(sums)[0];
   return {tile_.initial ? builder_.map(OpKind::Add, {initial[0], total}) : total};
