@@ -55,6 +55,16 @@ struct Power {
   }
 };
 
+/// 1 / x by Newton's method, from a guess within 6%. For x in [1, 2^64] it is correctly rounded
+/// unless all of x's digits are ones. A division would test its range, and branch on NVIDIA.
+Formula moderateReciprocal(Formula x) {
+  const Formula negated = -x, guess = (0x7ef311c7 - x.bitsAs(U32)).bitsAs(F32);
+  const Formula error = mulAdd(negated, guess, 1);
+  Formula result = mulAdd(guess, mulAdd(error, error, error), guess);
+  for (int step = 0; step < 2; ++step) result = mulAdd(result, mulAdd(negated, result, 1), result);
+  return result;
+}
+
 /// 2^r on [-0.5, 0.5].
 Formula exp2Fraction(Formula r) {
   return polynomial(
@@ -85,7 +95,7 @@ Formula tanh(Formula x) {
   // On [0, 0.5625].
   const Formula series = polynomial(square, {-0.33332875, 0.13319063, -0.052564338, 0.016231729});
   const Formula near = mulAdd(a * square, series, a);
-  const Formula far = 1 - 2 / (powerOfE(a, 2).normal() + 1);
+  const Formula far = mulAdd(moderateReciprocal(powerOfE(a, 2).normal() + 1), -2, 1);
   const Formula magnitude = where(a < 0.5625, near, far);
   return flipSign(magnitude, x.bitsAs(U32));
 }
