@@ -38,14 +38,15 @@ Formula identityLike(OpKind kind, Formula value) {
                                Tensor::scalar(value.element(), identityOf(kind, value.element())))};
 }
 
-int partOf(const Expr& length, int usual) {
+/// For a row that is split if its length is fixed and above `longestWhole`.
+int partOf(const Expr& length, int longestWhole, int usual) {
   const int64_t known = length.constant().value_or(0);
-  return known > kLongestWholeRow && known <= kLongestRow ? kShortPart : usual;
+  return known > longestWhole && known <= kLongestRow ? kShortPart : usual;
 }
 
 /// As [rows, 1, 1].
 Formula alongLongRows(OpKind kind, Formula rows) {
-  const int part = partOf(rows.type().shape.back(), kRowPart);
+  const int part = partOf(rows.type().shape.back(), kLongestWholeRow, kRowPart);
   const Formula partial = alongRows(kind, inParts(kind, rows, part));
   return alongRows(kind, transposed(kept(partial), {0, 2, 1}));
 }
@@ -120,7 +121,7 @@ Formula scan(Formula rows) {
   if (shape.back().constant() && shape.back().offset() <= kLongestScan)
     return alongRows(CumSum, rows);
 
-  const int length = partOf(shape.back(), kScanPart);
+  const int length = partOf(shape.back(), kLongestScan, kScanPart);
   const Formula parts = inParts(Sum, rows, length);
   const Expr count = parts.type().shape[1], flatRows = parts.type().shape[0];
   const Formula totals = sumInOrder(parts).reshaped({flatRows, count});

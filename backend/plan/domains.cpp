@@ -175,7 +175,9 @@ class Group {
     // once.
     for (const Store& store : domain.stores)
       if (store.columns * 2 == *columns && lanes * vector == *columns && lanes > 1) lanes /= 2;
-    domain.lanes = std::min<int64_t>(lanes, kMostThreads);
+    // NVIDIA's largest workgroup leaves a thread 64 registers, which hold only narrow elements.
+    const bool isWide = domain.vector * 32 <= kAccessBits;
+    domain.lanes = std::min<int64_t>(lanes, isWide ? kMostThreads / 2 : kMostThreads);
     if (domain.lanes <= waveSize)
       domain.rowSteps =
           rowSteps(domain, budget / std::max<int64_t>(powerOfTwoAbove(*columns, lanes), 1));

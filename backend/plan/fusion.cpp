@@ -244,6 +244,10 @@ class Fuser {
       return provablyAtMost(period, kLongestRow);
     // Those who share it would bring the parts back into one workgroup.
     if (period != 1 && isOfShortParts(schedule_.kernel, op.operands[0])) return false;
+    // So would a longer reduction that each part needs.
+    if (fused_.store.defines && isOfShortParts(schedule_.kernel, fused_.store.value) &&
+        !provablyAtMost(reduction.extent, kShortPart))
+      return false;
     const bool isRepeated = !provablyAtMost(times, results * 2);
     const bool makesRowsTooLong =
         !provablyAtMost(period, kLongestRow / 8) && !provablyAtMost(period, reduction.extent * 4);

@@ -131,12 +131,13 @@ def test_one_vocabulary_fills_the_chip(target, units):
     assert all(count == 1 or count >= 0.8 * units for count in groups) and groups.count(1) <= 4
 
 
+@pytest.mark.parametrize("length", [9001, 50257, 70001])
 @pytest.mark.parametrize("kind", ["f32", "bf16"])
-def test_a_vocabulary_in_parts_is_right(kind):
-    source = f"""kernel k(x: {kind}[B, 70001]) -> (p: f32[B, 70001], i: i32[B]) {{
+def test_a_vocabulary_in_parts_is_right(kind, length):
+    source = f"""kernel k(x: {kind}[B, {length}]) -> (p: f32[B, {length}], i: i32[B]) {{
       return cumsum(f32(softmax(x)), axis=1), argmax(x, axis=1)
     }}"""
-    check(source, {"x": normal(2, 70001, kind=kind)}, on="sim:sm_90")
+    check(source, {"x": normal(2, length, kind=kind)}, on="sim:sm_90")
 
 
 @pytest.mark.parametrize("name", PROGRAMS)

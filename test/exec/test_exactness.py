@@ -138,7 +138,13 @@ def test_stored_ir_loses_a_licence_that_it_should_not_have():
 @each_chip
 @pytest.mark.parametrize(
     ("length", "shape"),
-    [(128256, "2, 128256"), (20000, "2, N"), (9000, "9000, 2"), (5000, "2, 5000")],
+    [
+        (128256, "2, 128256"),
+        (32000, "2, 32000"),
+        (20000, "2, N"),
+        (9000, "9000, 2"),
+        (5000, "2, 5000"),
+    ],
 )
 def test_a_cumsum_of_probabilities_moves_only_at_its_terms(length, shape, on):
     rng = np.random.default_rng(0)
