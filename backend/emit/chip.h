@@ -59,6 +59,8 @@ class AsyncUnit {
   virtual Values startDot(const Instruction& instruction, ValueList accumulators, ValueList words,
                           std::array<llvm::Value*, 2> tiles, int blockBytes) = 0;
   virtual Values awaitDots(ValueList accumulators, int pending) = 0;
+  /// Finished sums, in registers other than those that the instruction wrote.
+  virtual Values detach(ValueList sums) = 0;
 };
 
 /// Blackwell's tensor memory, and the products whose sums are in it. Its addresses are i32.

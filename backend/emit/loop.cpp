@@ -90,6 +90,19 @@ void addIncoming(ValueList phis, ValueList values, llvm::BasicBlock* from) {
     llvm::cast<llvm::PHINode>(phis[i])->addIncoming(values[i], from);
 }
 
+/// Where only some of two loops' sums meet in phis, LLVM has both loops' wgmma write those
+/// registers, each beside other neighbours. ptxas cannot allocate that, and serializes them all.
+void detachSums(Thread& thread, const Op& loop) {
+  const std::vector<size_t> unfinished = overlappedSlots(loop);
+  for (size_t slot = 0; slot < loop.results.size(); ++slot) {
+    const Op* dot = dotBehind(loop, slot);
+    if (!dot || !dot->isAsyncDot() || std::ranges::count(unfinished, slot)) continue;
+    const Tile sums = loop.results[slot];
+    const Digits order = thread.domain[sums].digits.only(Owner::Register);
+    thread.define(sums, thread.chip.asyncUnit().detach(thread.read(sums, order)), order);
+  }
+}
+
 }  // namespace
 
 // A loop that runs at most once is a branch. One that surely runs has its test at the end, where
@@ -131,6 +144,7 @@ void emitLoop(Thread& thread, const Op& op) {
   addIncoming(joined, initial, isBranch ? header : entry);
   addIncoming(joined, next, latch);
   carrier.unpack(testsLast ? next : joined, op.results);
+  if (!isBranch) detachSums(thread, op);
 }
 
 }  // namespace stc::tile

@@ -152,6 +152,21 @@ class NvidiaAsyncUnit : public AsyncUnit {
                     std::vector(accumulators.size(), accumulators[0]->getType()), accumulators);
   }
 
+  /// LLVM would fold a plain copy.
+  Values detach(ValueList sums) override {
+    llvm::Type* type = sums[0]->getType();
+    llvm::InlineAsm* copy =
+        llvm::InlineAsm::get(llvm::FunctionType::get(type, type, false), "mov.b32 $0, $1;", "=r,r",
+                             /*hasSideEffects=*/false);
+    return mapEach(sums, [&](llvm::Value* sum) {
+      llvm::CallInst* call = emit_.CreateCall(copy, sum);
+      call->setDoesNotAccessMemory();
+      call->setDoesNotThrow();
+      call->addFnAttr(llvm::Attribute::WillReturn);
+      return call;
+    });
+  }
+
  private:
   /// Keeps LLVM from computing these after the fence, or from folding a sum to a constant, which it
   /// would set only then. What another product gave needs no such care.

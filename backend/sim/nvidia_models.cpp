@@ -65,6 +65,8 @@ void permuteBytes(Call& call) {
   }
 }
 
+void move(Call& call) { call.setResult<uint32_t>(call.operand(0)); }
+
 /// A 6-bit code has a byte to itself, with the top bits zero.
 int fieldBits(Element format) { return bitsOf(format) == 4 ? 4 : 8; }
 
@@ -119,6 +121,7 @@ constexpr auto kModels = std::to_array<Model>({
   {"llvm.nvvm.redux.sync.umin",              kHasRedux,  Wave,      redux<Redux::Min, uint32_t>},
   {"llvm.nvvm.redux.sync.umax",              kHasRedux,  Wave,      redux<Redux::Max, uint32_t>},
 
+  {"mov.b32",                                everyChip,  Thread,    move},
   {"llvm.nvvm.prmt",                         everyChip,  Thread,    permuteBytes},
   {"llvm.nvvm.ex2.approx.ftz.f32",           everyChip,  Thread,    approximate<kEx2>},
   {"llvm.nvvm.lg2.approx.ftz.f",             everyChip,  Thread,    approximate<kLg2>},

@@ -170,10 +170,12 @@ def test_what_is_left_out_is_missed(target, kind, omitted, message, monkeypatch)
         ("moe_layer", ["-DT=4096"]),
         ("attention_prefill", []),
         ("attention_ragged", []),
+        # It has a sampler, and splits the keys of so few rows that half of wgmma's sums are unused.
+        ("llama/steps", []),
     ],
 )
 def test_ptxas_neither_spills_nor_serializes(name, flags, target, tmp_path):
-    (tmp_path / "code").write_bytes(compiled(Row(name).path.read_text(), target, *flags)[0])
+    stc(Row(name).path, f"--target={target}", "-o", tmp_path / "code", *flags)
     report = tool(
         CUDA_TOOLS / "ptxas", "-v", f"-arch={target}", tmp_path / "code", "-o", "/dev/null"
     )
