@@ -13,6 +13,8 @@ using Ops = std::vector<tile::Op>;
 /// In registers: the least that is worth parking, and the least for which a loop that is pipelined
 /// gives up the bandwidth.
 constexpr int kFewestParked = 64, kFewestOfPipeline = 128;
+/// A loop whose threads compute this many elements leaves that bandwidth idle, and needs registers.
+constexpr int kManyElements = 512;
 
 class Parker {
  public:
@@ -48,7 +50,16 @@ class Parker {
     const unsigned registers = domain_[sums].digits.only(Owner::Register).count();
     return domain_[sums].element == Element::F32 && std::has_single_bit(registers) &&
            (inPipelines_ || loop.stages == 0) &&
-           registers >= (loop.stages > 0 ? kFewestOfPipeline : kFewestParked);
+           registers >=
+               (loop.stages > 0 && !computesMuch(loop) ? kFewestOfPipeline : kFewestParked);
+  }
+
+  bool computesMuch(const tile::Op& loop) const {
+    int elements = 0;
+    for (const tile::Op& op : loop.body)
+      if (op.kind == Kind::Map)
+        elements += domain_[op.results[0]].digits.only(Owner::Register).count();
+    return elements >= kManyElements;
   }
 
   Spot spotFor(Tile sums) {
