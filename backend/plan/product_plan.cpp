@@ -14,10 +14,7 @@ Index PlannedOperand::indexOf(const Kernel& kernel, const MatrixOperand& part, c
 }
 
 int ProductPlan::partialK() const {
-  // One line's worth, so that a stage is no deeper than any other.
-  const int longest =
-      std::min(kLongestPartialSum,
-               kLineBytes * 8 / std::max(instruction.bits(kLeft), instruction.bits(kRight)));
+  const int longest = std::min(kLongestPartialSum, linesOfSum * lineK());
   if (scalesSums()) return std::min(needs.block, longest);
   const bool isInFloats = isInteger && instruction.accumulator() == Element::F32;
   return instruction.hasShortSums() || isInFloats ? longest : 0;

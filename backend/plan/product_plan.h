@@ -80,6 +80,9 @@ struct ProductPlan {
   std::array<int, 2> tile, waves;
   /// What a wave sums in one iteration.
   int k = 0;
+  /// In a staged product: how many lines of shared memory a partial sum may span, and so the fewest
+  /// that an iteration has.
+  int linesOfSum = 1;
   /// The iterations' tiles that are held at once.
   int stages = 1;
   /// The waves that share K, in a streamed product.
@@ -112,6 +115,10 @@ struct ProductPlan {
   bool isAsync() const { return instruction.isAsync(); }
   /// Whether f32 scales multiply the sums of blocks, rather than each element.
   bool scalesSums() const { return needs.block > 0 && instruction.inputs != Multiplicands::F32; }
+  /// How much of K fills a line of shared memory.
+  int lineK() const {
+    return kLineBytes * 8 / std::max(instruction.bits(kLeft), instruction.bits(kRight));
+  }
   /// If it is not 0, the instruction starts a new sum after this much of K.
   int partialK() const;
   /// The fewest columns that give a lane `columnUnit` adjacent ones.

@@ -282,6 +282,7 @@ class Planner {
 
   void stage() {
     plan_.leaves = std::max(kernel_.definerOf(plan_.products[0]).attributes->leaves, 1);
+    if (scalesLongSums()) plan_.linesOfSum = kLongestPartialSum / plan_.lineK();
     for (PlannedOperand& operand : plan_.operands) {
       operand.isTransposed = runsAcrossLines(operand);
       operand.isPlain = isPlain(operand);
@@ -294,6 +295,19 @@ class Planner {
         std::ranges::all_of(std::span(plan_.operands).subspan(kRight), mayStayTransposed))
       plan_.adjacentColumns = std::max(plan_.instruction.columnRun(), plan_.columnUnit);
     plan_ = tiersOf(plan_, kernel_, choices_, target_).back();
+  }
+
+  /// With weights to widen, Hopper and Blackwell are bound by issuing instructions, and have the
+  /// shared memory to scale a whole block's sum at once. As that decides the bits, it depends on
+  /// types and K alone.
+  bool scalesLongSums() const {
+    const auto isWidened = [&](const PlannedOperand& right) {
+      return right.element() != plan_.instruction.formats[kRight];
+    };
+    const auto k = plan_.operands[kLeft].k(kernel_).constant();
+    return (target_.has(kWgmma) || target_.has(kTcgen05)) && plan_.scalesSums() &&
+           plan_.needs.block == kLongestPartialSum && k && *k % kLongestPartialSum == 0 &&
+           std::ranges::all_of(std::span(plan_.operands).subspan(kRight), isWidened);
   }
 
   Expr linesOf(const PlannedOperand& operand) const {
@@ -366,7 +380,11 @@ class Planner {
     const auto [row, column] = splitOffset(origin, *pitch);
     const auto rows = exactDiv(countOf(buffer.shape), *pitch * group);
     // Only past the end of a row does a box have the zeros that the last step of K needs.
-    const bool endsWell = k == *pitch || exactDiv(k, kLineBytes * 8 / buffer.bits());
+    const int run = kLineBytes * 8 / buffer.bits();
+    const bool endsWell = k == *pitch || exactDiv(k, run);
+    // A box of several lines takes a row as a list of them.
+    if (plan_.linesOfSum > 1 && !(exactDiv(*pitch, run) && exactDiv(column, run)))
+      return std::nullopt;
     const bool fits = rows && exactDiv(row, group) && endsWell && provablyNonNegative(column) &&
                       provablyAtMost(column + k, *pitch) && rangeOf(*rows).low <= INT32_MAX &&
                       rangeOf(floorDiv(*pitch * buffer.bits(), 8)).low <= INT32_MAX;

@@ -182,8 +182,7 @@ class TileChooser {
     plan.instruction = instructionFor(plan.tile);
     const Instruction& instruction = plan.instruction;
 
-    const int lineBytes = instruction.family == Family::Fma ? kLineBytes / 2 : kLineBytes;
-    plan.k = lineBytes * 8 / std::max(instruction.bits(kLeft), instruction.bits(kRight));
+    plan.k = instruction.family == Family::Fma ? plan.lineK() / 2 : plan.lineK() * plan.linesOfSum;
     // A direct load cannot fill the end of K with zeros.
     const bool canCopy = target_.has(kMmaAmpere) ||
                          (loadsDirectly(target_, choices_) && instruction.family == Family::Mfma &&

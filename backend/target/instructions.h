@@ -16,7 +16,7 @@ namespace stc {
 /// The widest access, and the unit in which operands are copied and swizzled.
 constexpr int kChunkBytes = 16, kWordsInChunk = kChunkBytes / 4;
 /// A line of a staged operand spans the banks of shared memory once.
-constexpr int kLineBytes = 128;
+constexpr int kLineBytes = 128, kWordsInLine = kLineBytes / 4;
 /// A swizzle repeats after this many bytes, and wgmma takes its phase from the address.
 constexpr int kSwizzleBytes = 8 * kLineBytes;
 

@@ -406,11 +406,20 @@ def test_programs(name, target, rows, numerics):
 
 
 @pytest.mark.parametrize(
-    ("target", "left"), [("gfx942", "bf16"), ("sm_80", "f16"), ("gfx950", "i8")]
+    ("target", "left"),
+    [("gfx942", "bf16"), ("gfx942", "f16"), ("sm_80", "f16"), ("sm_90a", "bf16"), ("gfx950", "i8")],
 )
 @pytest.mark.parametrize(
     "elements",
-    ["q", "bitcast(q, i4)", "i8(q) - 8", "i8(q) - i8(z)", "i8(q) - i8(wide)", "u8(q) - u8(z)"],
+    [
+        "q",
+        "bitcast(q, i4)",
+        "i8(q) - 8",
+        "i8(q) - 127",
+        "i8(q) - i8(z)",
+        "i8(q) - i8(wide)",
+        "u8(q) - u8(z)",
+    ],
 )
 def test_nibbles_and_their_zero_points(target, left, elements):
     """The last two wrap for some zero points."""

@@ -93,7 +93,6 @@ Tile Multiplier::dot(Tile accumulator, const std::vector<Fragment>& fragments,
 Tiles Multiplier::multiplyStep(const std::vector<Panel>& panels, Tiles accumulators, size_t first,
                                const Expr& step) {
   const Panel& left = panels[kLeft];
-  constexpr int kPitch = kLineBytes / 4;
   if (instruction_.isAsync()) {
     constexpr int kWaves = 4;
     const Digits groups =
@@ -105,11 +104,11 @@ Tiles Multiplier::multiplyStep(const std::vector<Panel>& panels, Tiles accumulat
       const Panel& right = panels[1 + i++ / split_.count()];
       const tile::Access own{*right.buffer, right.isTransposed
                                                 ? step * stepOf(left) * kTransposedBlock
-                                                : columns * kPitch};
+                                                : columns * kWordsInLine};
       const uint32_t flags = right.isTransposed ? tile::kTransposed : 0U;
       accumulator = left.words
                         ? dot(accumulator, {wordsOf(left, kLeft, left, step, 0)}, {own}, flags)
-                        : dot(accumulator, {}, {{*left.buffer, rows * kPitch}, own}, flags);
+                        : dot(accumulator, {}, {{*left.buffer, rows * kWordsInLine}, own}, flags);
     }
     return accumulators;
   }

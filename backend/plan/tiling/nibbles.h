@@ -5,9 +5,9 @@
 
 namespace stc {
 
-/// The value as f32, if it is a 4-bit integer less perhaps a zero point, and `run` are eight of a
-/// thread's elements that are adjacent in memory.
+/// The value as a 16-bit float, if it is a 4-bit integer less perhaps a zero point, and `run` are
+/// eight of a thread's elements that are adjacent in memory.
 std::optional<Tile> widenNibbles(Evaluator& evaluator, ValueId value, Index index,
-                                 const Digits& run);
+                                 const Digits& run, Element to);
 
 }  // namespace stc

@@ -128,10 +128,9 @@ std::optional<Tile> OperandReader::nibbles(const Expr& line, const IndexSpace::C
       !digits.below(8).only(Owner::Thread).empty())
     return std::nullopt;
   const auto values =
-      widenNibbles(evaluator_, operand_.codes, indexOf(line, k.position), digits.below(8));
+      widenNibbles(evaluator_, operand_.codes, indexOf(line, k.position), digits.below(8), taken_);
   if (!values) return std::nullopt;
-  return builder_.where(k.inside, builder_.convert(*values, taken_, tile::kNoNan | tile::kFitsBf16),
-                        builder_.constant(taken_, 0));
+  return builder_.where(k.inside, *values, builder_.constant(taken_, 0));
 }
 
 Tile OperandReader::words(const Expr& line, const IndexSpace::Clamped& k, const Digits& digits,

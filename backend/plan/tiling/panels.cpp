@@ -57,17 +57,20 @@ Panel Multiplier::staged(const PlannedOperand& operand, const Expr& start, size_
 }
 
 // A thread has many lines, so their scales pass through shared memory unless they are all one.
+// With wgmma it has only two rows, and a barrier would keep the warpgroups from taking turns.
 std::function<Tile(int)> Multiplier::stageScales(const PlannedOperand& operand, const Expr& start) {
   const Lines& lines = linesOf(operand.side);
   const int atOnce = std::min(plan_.threads(), lines.length());
-  const Digits line = Digits::threads(1, atOnce) +
-                      Digits::registers(kFirstRowRegister, lines.length() / atOnce),
+  const bool areOwn = instruction_.family == Family::Warpgroup && operand.side == kLeft;
+  const Digits line = areOwn ? lines.digits
+                             : Digits::threads(1, atOnce) +
+                                   Digits::registers(kFirstRowRegister, lines.length() / atOnce),
                parts = Digits::registers(0, plan_.k / plan_.partialK());
   OperandReader reader = readerOf(operand);
   const Tile scales = reader.floatScale(
       lines.at(line.value(builder_.thread)).position,
       builder_.space.clamp(start + parts.value(builder_.thread) * plan_.partialK(), k_).position);
-  if (parts.includes(builder_.domain[scales].digits))
+  if (areOwn || parts.includes(builder_.domain[scales].digits))
     return [=, this](int part) { return builder_.take(scales, parts, part); };
   const int buffer = builder_.share(scales, {parts, line});
   return [=, this, &lines](int part) {

@@ -9,7 +9,7 @@ namespace stc {
 namespace {
 
 /// Shared memory has this many banks of a word each.
-constexpr int kBanks = kLineBytes / 4;
+constexpr int kBanks = kWordsInLine;
 constexpr int kHalvesInChunk = kChunkBytes / 2;
 
 }  // namespace

@@ -55,16 +55,21 @@ Tiles Multiplier::multiplyInTensorMemory(const Tiles& zeros) {
       panels.push_back(panelOf(i, iteration * plan_.k));
     const tile::Op await = tile::awaitOf(signals, kTurns, iteration);
     std::vector<tile::Op> issues;
+    const Expr adds =
+        hasPartialSums ? 0 : minOf(hasLeaves ? floorMod(iteration, steps) : iteration, 1);
     for (int i = 0; i < count; ++i) {
       const Panel &left = panels[kLeft], &right = panels[1 + i];
-      tile::Op& issue = issues.emplace_back(tile::Op{
-          .kind = Kind::Issue,
-          .operands = {places[i]},
-          .expr = hasPartialSums ? 0 : minOf(hasLeaves ? floorMod(iteration, steps) : iteration, 1),
-          .shared = {await.shared[0], {*left.buffer}, {*right.buffer}},
-          .flags = right.isTransposed ? tile::kTransposed : 0U,
-          .instruction = instruction_});
+      for (int step = 0; step < plan_.linesOfSum; ++step)
+        issues.push_back({.kind = Kind::Issue,
+                          .operands = {places[i]},
+                          .expr = step > 0 ? 1 : adds,
+                          .shared = {await.shared[0],
+                                     {*left.buffer, step * tile_.rows.length() * kWordsInLine},
+                                     {*right.buffer, step * columns * kWordsInLine}},
+                          .flags = right.isTransposed ? tile::kTransposed : 0U,
+                          .instruction = instruction_});
       if (!instruction_.isScaled()) continue;
+      tile::Op& issue = issues.back();
       issue.operands.push_back(
           column(count * columns + (i * kTurns + floorMod(iteration, kTurns)) * ofScales));
       issue.shared.insert(issue.shared.end(), {{*left.scaleBuffer}, {*right.scaleBuffer}});

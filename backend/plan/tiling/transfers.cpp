@@ -30,7 +30,17 @@ void Stager::transferStep(const Expr& start) {
   tile::Op op{.kind = tile::Kind::Transfer,
               .global = {{evaluator_.context.buffers.at(origin.buffer)}},
               .shared = {{buffer_}}};
-  addAxis(op, {pitch, 1, k_ * reader_.takenBits_ / 8}, bytesOf(column + start));
+  if (const int blocks = k_ * reader_.takenBits_ / 8 / kLineBytes; blocks > 1) {
+    ensure(apart == 1, "a map has no axes for both blocks and interleaved lines");
+    addAxis(op, {kLineBytes, 1, kLineBytes}, 0);
+    addAxis(op, {rows, pitch, lines_.length()}, row + lines_.start);
+    addAxis(op, {floorDiv(pitch, kLineBytes), kLineBytes, blocks},
+            floorDiv(bytesOf(column + start), kLineBytes));
+    addAxis(op, {1, pitch, 1}, 0);
+    builder_.add(std::move(op), std::vector<Element>(), depth_);
+    return;
+  }
+  addAxis(op, {pitch, 1, kLineBytes}, bytesOf(column + start));
   if (apart > 1) {
     addAxis(op, {slots, pitch * apart, slots}, 0);
     addAxis(op, {apart, pitch, apart}, 0);
