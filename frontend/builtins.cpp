@@ -65,6 +65,11 @@ Object requireTable(Emitter& out, OpKind, Arguments arguments) {
   return objectOf(value);
 }
 
+/// The same for `sort`.
+Object requireDirection(Emitter& out, OpKind, Arguments arguments) {
+  return {flagOf(out, arguments[0], "'descending'", false)};
+}
+
 Object typeOf(Emitter& out, OpKind, Arguments arguments) {
   return {naturalElement(out, arguments[0])};
 }
@@ -113,6 +118,7 @@ std::vector<Builtin> makeTable() {
     {"type_of",         {"x"},                                  typeOf},
     {"max_value",       {"type"},                               largestValue},
     {"_table",          {"x"},                                  requireTable},
+    {"_direction",      {"descending"},                         requireDirection},
   };
   // clang-format on
   for (const OpKind op : {Abs, Sqrt, Reciprocal, Rsqrt, Exp, Exp2, Log, Log2, Sin, Cos, Tanh, Erf,

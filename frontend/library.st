@@ -65,7 +65,7 @@ fused fn expm1(x) {
 
 # `topk` puts the lower index first on a tie. Reversed on both sides, it still does.
 fn sort(x, descending=false) {
-  n, step = shape(x, -1), where(descending, 1, -1)
+  n, step = shape(x, -1), where(_direction(descending), 1, -1)
   values, indices = topk(x[..., ::step], n)
   return values[..., ::step], where(descending, indices, n - 1 - indices[..., ::-1])
 }

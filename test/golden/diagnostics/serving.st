@@ -15,6 +15,7 @@ kernel k(x: f32[M, 8], b: mxfp4[M, 32], i: i32[M]) -> (y: f32[M, 8]) {
   a = bf16(x, noise=i)
   a = f8e8m0fnu(x, round=up, noise=x)
   a = i8(x, noise=x)
+  a = sort(x, descending=x)
   return x
 }
 
@@ -81,7 +82,10 @@ kernel squared(x: f32[N * N + 1]) -> (y: f32) { return sum(x) }
 # !   a = i8(x, noise=x)
 # !             ^~~~~
 # ! fix: write it as i8(x)
-# ! serving.st:21:23: error: no parameter's shape gives the size 'N'
+# ! serving.st:18:26: error: 'descending' must be true or false, not f32[M, 8]
+# !   a = sort(x, descending=x)
+# !                          ^
+# ! serving.st:22:23: error: no parameter's shape gives the size 'N'
 # ! kernel squared(x: f32[N * N + 1]) -> (y: f32) { return sum(x) }
 # !                       ^
 # ! fix: use it in a parameter's shape, as in N, 2 * N or N + 1; or fix it with a const or -D N=...
