@@ -10,7 +10,7 @@ from bench import traffic
 from bench.counts import boxes_of, compile_file, source_of
 from bench.machine_code import Flow, Function, Instruction
 from bench.ordinary_path import ordinary_path
-from bench.products import TARGETS, multiply_adds, multiplying_threads, producer_loop
+from bench.products import TARGETS, multiplies, multiplying_threads, producer_loop
 
 WORKLOADS = [f"attention_{name}" for name in ("plain", "prefill", "decode", "ragged", "latent")]
 # Those that Triton has a kernel for, with the most rows of a tile that are not padding.
@@ -48,7 +48,7 @@ class Loop:
     def of(function: Function) -> "Loop":
         code = function.code
         graph = successors(code)
-        after = {i.address: reached(graph, graph[i.address]) for i in code if multiply_adds(i)}
+        after = {i.address: reached(graph, graph[i.address]) for i in code if multiplies(i)}
         anchor = max((x for x in after if x in after[x]), key=lambda x: len(after[x]))
         before: dict[int, list[int]] = {address: [] for address in graph}
         for address, targets in graph.items():

@@ -13,6 +13,7 @@ from support.command import STC, stc
 
 from bench import (
     attention,
+    blackwell,
     growth,
     products,
     shapes,
@@ -75,6 +76,14 @@ class Attention:
 
 
 @dataclass(frozen=True)
+class OnBlackwell:
+    name: str
+    ours: float
+    theirs: float
+    configuration: str
+
+
+@dataclass(frozen=True)
 class Measurements:
     setup: str
     pairs: list[Pair]
@@ -82,6 +91,7 @@ class Measurements:
     products: list[Product]
     shapes: list[shapes.Summary]
     attention: list[Attention]
+    blackwell: list[OnBlackwell]
     # These are for RMSNorm on sm_90. None where there is no nvcc.
     nvcc: Cost | None
     fresh_triton: Cost
@@ -115,6 +125,9 @@ class Measurements:
                 put("stc loops", x.target, x.name, x.loops[0].whole)
                 put("triton loops", x.target, x.name, x.loops[2].counts.whole)
                 put("stc scratch", x.target, x.name, x.loops[0].scratch_bytes)
+        for loop in self.blackwell:
+            put("stc loops", blackwell.TARGET, loop.name, loop.ours)
+            put("triton loops", blackwell.TARGET, loop.name, loop.theirs)
         return sections
 
 
@@ -149,6 +162,16 @@ def measure_attention(name: str, target: str) -> Attention:
     return Attention(name, target, cost.milliseconds / 1000, scratch, loops)
 
 
+def measure_on_blackwell(name: str) -> OnBlackwell:
+    print(f"bench: {name} on {blackwell.TARGET}", file=sys.stderr)
+    ours = blackwell.cost(name)
+    if name in attention.USEFUL_ROWS:
+        scores = triton_attention.best(name, blackwell.TARGET)
+        return OnBlackwell(name, ours, scores.counts.whole, scores.configuration)
+    product = triton_products.best(name, blackwell.TARGET)
+    return OnBlackwell(name, ours, product.loops.cost, product.configuration)
+
+
 def ptxas_milliseconds() -> float:
     with tempfile.TemporaryDirectory() as folder:
         ptx, cubin = Path(folder, "rmsnorm.ptx"), Path(folder, "rmsnorm.cubin")
@@ -175,6 +198,7 @@ def measure() -> Measurements:
         [measure_product(x, target) for x in products.PRODUCTS for target in products.TARGETS],
         [shapes.measure(target) for target in shapes.CHIPS],
         [measure_attention(x, target) for x in attention.WORKLOADS for target in products.TARGETS],
+        [measure_on_blackwell(name) for name in blackwell.NAMES],
         process_cost(nvcc, "-O3", "-arch=sm_90", "-cubin", kernel, repeats=3) if nvcc else None,
         process_cost(*fresh, repeats=3),
         ptxas_milliseconds(),

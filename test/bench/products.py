@@ -42,6 +42,11 @@ def multiply_adds(instruction: Instruction) -> float:
     return 0
 
 
+def multiplies(instruction: Instruction) -> bool:
+    """The shape of a tcgen05 instruction is in a register."""
+    return bool(multiply_adds(instruction) or re.match(r"UTC.MMA", instruction.opcode))
+
+
 def loops_in(function: Function) -> list[list[Instruction]]:
     """A block for special values lies past the function's end, and its jump back closes no loop."""
     ends = [i.address for i in function.code if i.flow is Flow.EXIT and not i.conditional]
@@ -58,14 +63,14 @@ def multiplying_loop(function: Function) -> list[Instruction]:
     Of several such loops, it is the longest. One that stores results goes over tiles, not along K.
     """
     loops = [loop for loop in loops_in(function) if all(i.moved == i.loaded for i in loop)]
-    return max((loop for loop in loops if any(map(multiply_adds, loop))), key=len)
+    return max((loop for loop in loops if any(map(multiplies, loop))), key=len)
 
 
 def producer_loop(function: Function) -> list[Instruction]:
     """The innermost loop that starts transfers, if it is a producer's: it does not multiply."""
     loops = [loop for loop in loops_in(function) if any(map(traffic.is_bulk_copy, loop))]
     loop = min(loops, key=len, default=[])
-    return [] if any(map(multiply_adds, loop)) else loop
+    return [] if any(map(multiplies, loop)) else loop
 
 
 def main_loop(function: Function) -> list[Instruction]:
@@ -92,13 +97,16 @@ class Loops:
     of_producers: int
 
     @staticmethod
-    def of(functions: Iterable[Function], tma_bytes: float = 0) -> "Loops":
-        """Of the functions that multiply. TMA copies `tma_bytes` for each multiply-add."""
-        functions = [f for f in functions if any(map(multiply_adds, f.code))]
+    def of(functions: Iterable[Function], tma_bytes: float = 0, issued: float = 0) -> "Loops":
+        """Of the functions that multiply.
+
+        TMA copies `tma_bytes` for each multiply-add, and tcgen05 does `issued` of those.
+        """
+        functions = [f for f in functions if any(map(multiplies, f.code))]
         code = [instruction for function in functions for instruction in main_loop(function)]
         if any(map(traffic.is_bulk_copy, code)) != bool(tma_bytes):
             raise ValueError("tma_bytes must be given for a loop that uses TMA, and for no other")
-        work = sum(map(multiply_adds, code))
+        work = issued + sum(map(multiply_adds, code))
         return Loops(
             len(code),
             work,

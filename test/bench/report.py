@@ -12,7 +12,7 @@ from bench.counts import (
     WORKLOADS,
     is_close_enough,
 )
-from bench.measurements import PROGRAM_SIZES, Attention, Measurements, Pair, Product
+from bench.measurements import PROGRAM_SIZES, Attention, Measurements, OnBlackwell, Pair, Product
 from bench.products import Loops
 from bench.shapes import CHIPS, Summary
 
@@ -110,6 +110,11 @@ def attention_goals(measured: Sequence[Attention]) -> Iterator[Goal]:
     yield "CPU time to compile attention, worst", "1 s", figure, worst.seconds_to_compile < 1
 
 
+def blackwell_goals(measured: Sequence[OnBlackwell]) -> Iterator[Goal]:
+    mean = statistics.geometric_mean(x.ours / x.theirs for x in measured)
+    yield "Main loops on sm_100a, geometric mean", "1.00 x Triton", f"{mean:.2f} x", mean <= 1
+
+
 def compiler_goals(measured: Measurements) -> Iterator[Goal]:
     worst = max(measured.pairs, key=time_ratio)
     figure = f"{time_ratio(worst):.2f} x ({place(worst)})"
@@ -136,6 +141,7 @@ def goals(measured: Measurements) -> str:
         *product_goals(measured.products),
         *shape_goals(measured.shapes),
         *attention_goals(measured.attention),
+        *blackwell_goals(measured.blackwell),
         *compiler_goals(measured),
     )
     rows = [(*row, verdicts[held]) for *row, held in every]
@@ -239,6 +245,14 @@ def attention_costs(measured: Measurements) -> str:
     return table(heading, [(name, *row) for name, row in rows.items()])
 
 
+def blackwell(measured: Measurements) -> str:
+    rows = [
+        (x.name, f"{x.ours:.2f}", f"{x.theirs:.2f}", f"{x.ours / x.theirs:.2f}", x.configuration)
+        for x in measured.blackwell
+    ]
+    return table(("On sm_100a", "stc", "Triton", "Ratio", "Triton's configuration"), rows)
+
+
 def compiling(measured: Measurements) -> str:
     def cell(pair: Pair) -> str:
         return f"{pair.our_cost.milliseconds:.0f} / {pair.their_warm_milliseconds:.0f}"
@@ -268,6 +282,7 @@ def sections(measured: Measurements) -> dict[str, str]:
         shapes,
         attention,
         attention_costs,
+        blackwell,
         compiling,
     )
     return {part.__name__.replace("_", " "): part(measured) for part in parts}

@@ -28,10 +28,17 @@ class Best:
 
 def search(name: str, target: str) -> Iterator[Best]:
     """The configurations that fit in shared memory."""
-    is_amd, (pointers, sizes) = "gfx" in target, ARGUMENTS[name]
-    for (rows, keys, waves), stages in itertools.product(TILES[name], (1, 2) if is_amd else (2, 3)):
+    is_amd, (types, sizes) = "gfx" in target, ARGUMENTS[name]
+    # Decode gathers its keys by pages.
+    is_prefill = name == "attention_prefill"
+    loads = (False, True) if is_prefill and not is_amd else (False,)
+    for (rows, keys, waves), stages, tma in itertools.product(
+        TILES[name], (1, 2) if is_amd else (2, 3), loads
+    ):
         threads = waves * GPUS[target].warp_size
         constants = sizes | {"SCALE": D**-0.5, "BM": rows, "BN": keys, "D": D}
+        constants |= {"TMA": tma} if is_prefill else {}
+        pointers = [types[0], *[f"tensordesc<bf16[{keys},{D}]>"] * 2, types[3]] if tma else types
         # On AMD, exp2 is a single instruction only if f32 subnormals may be flushed.
         options = {"num_stages": stages} | ({"allow_flush_denorm": True} if is_amd else {})
         variant = Variant(
@@ -41,8 +48,8 @@ def search(name: str, target: str) -> Iterator[Best]:
         if counted.shared_bytes > SHARED_BYTES[target]:
             continue
         scores = min(rows, USEFUL_ROWS[name]) * keys
-        counts = PerScore.of(counted.function, scores / threads)
-        yield Best(counts, f"{rows}x{keys}, {waves} waves, num_stages={stages}")
+        counts = PerScore.of(counted.function, scores / threads, tma * 2 * keys * D * 2 / threads)
+        yield Best(counts, f"{rows}x{keys}, {waves} waves, num_stages={stages}" + ", TMA" * tma)
 
 
 def best(name: str, target: str) -> Best:

@@ -403,6 +403,11 @@ def add_keys(raw, v, top, mass, total, scale):
 
 
 @triton.jit
+def tile_at(cache, base, j, D: tl.constexpr, TMA: tl.constexpr):
+    return cache.load([base + j, 0]) if TMA else tl.load(cache + j * D)
+
+
+@triton.jit
 def attention_prefill(
     q,
     k,
@@ -413,22 +418,28 @@ def attention_prefill(
     BM: tl.constexpr,
     BN: tl.constexpr,
     D: tl.constexpr,
+    TMA: tl.constexpr,
 ):
+    """k and v are descriptors if TMA, else pointers."""
     first, head = tl.program_id(0) * BM, tl.program_id(1)
     rows, keys, d = first + tl.arange(0, BM), tl.arange(0, BN), tl.arange(0, D)
     at = (head * S + rows[:, None]) * D + d[None, :]
     queries = tl.load(q + at)
-    k += head // 4 * S * D + keys[None, :] * D + d[:, None]
-    v += head // 4 * S * D + keys[:, None] * D + d[None, :]
+    base = head // 4 * S
+    if not TMA:
+        k += (base + keys[:, None]) * D + d[None, :]
+        v += (base + keys[:, None]) * D + d[None, :]
     top = tl.full([BM], float("-inf"), tl.float32)
     mass, total = tl.zeros([BM], tl.float32), tl.zeros([BM, D], tl.float32)
     for j in range(0, first, BN):
-        raw = tl.dot(queries, tl.load(k + j * D))
-        top, mass, total = add_keys(raw, tl.load(v + j * D), top, mass, total, SCALE * LOG2E)
+        raw = tl.dot(queries, tile_at(k, base, j, D, TMA).T)
+        values = tile_at(v, base, j, D, TMA)
+        top, mass, total = add_keys(raw, values, top, mass, total, SCALE * LOG2E)
     for j in range(first, first + BM, BN):
-        raw = tl.dot(queries, tl.load(k + j * D))
+        raw = tl.dot(queries, tile_at(k, base, j, D, TMA).T)
         raw = tl.where(j + keys[None, :] <= rows[:, None], raw, float("-inf"))
-        top, mass, total = add_keys(raw, tl.load(v + j * D), top, mass, total, SCALE * LOG2E)
+        values = tile_at(v, base, j, D, TMA)
+        top, mass, total = add_keys(raw, values, top, mass, total, SCALE * LOG2E)
     tl.store(o + at, (total / mass[:, None]).to(tl.bfloat16))
 
 

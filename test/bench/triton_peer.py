@@ -23,6 +23,7 @@ GPUS = {
     "gfx950": GPUTarget("hip", "gfx950", 64),
     "sm_90": GPUTarget("cuda", 90, 32),
     "sm_90a": GPUTarget("cuda", 90, 32),
+    "sm_100a": GPUTarget("cuda", 100, 32),
 }
 ELEMENTS_PER_THREAD = 32
 # Triton is about to stop fusing multiplies and adds by default, which would weaken its kernels.

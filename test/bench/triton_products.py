@@ -11,7 +11,7 @@ from typing import Any
 from bench.products import TARGETS, Loops
 from bench.triton_peer import GPUS, Variant
 
-SHARED_BYTES = {"gfx942": 64 << 10, "gfx950": 160 << 10, "sm_90a": 227 << 10}
+SHARED_BYTES = {"gfx942": 64 << 10, "gfx950": 160 << 10, "sm_90a": 227 << 10, "sm_100a": 227 << 10}
 # N and K. Both of the experts' products run one kernel; these are the sizes of gate and up.
 PEERS = {
     "gemm_bf16": (4096, 4096),
@@ -49,7 +49,7 @@ class Best:
 def tiles(name: str, target: str) -> list[Configuration]:
     """Where the search starts. The tutorials' largest tiles spread a loop's overhead furthest."""
     k = 128 if "fp8" in name else 64
-    if target == "sm_90a":
+    if "sm_" in target:
         # Rows, columns, K, waves and stages.
         shapes = {
             "gemm_block_fp8": [(128, 128, 128, 8, 3), (128, 128, 128, 4, 3), (256, 128, 128, 8, 3)],
@@ -67,19 +67,19 @@ def tiles(name: str, target: str) -> list[Configuration]:
 
 def changes(name: str, target: str) -> list[dict[str, Any]]:
     """Each is tried in turn on the best configuration so far."""
-    layouts: list[dict[str, Any]] = [{"pack": 4}, {"pack": 8}, {"swap": target != "sm_90a"}]
+    layouts: list[dict[str, Any]] = [{"pack": 4}, {"pack": 8}, {"swap": "gfx" in target}]
     options: dict[str, list[dict[str, Any]]] = {
         # gfx942 has no wide asynchronous copy, and gfx950 no kpack.
         "gfx942": [{"kpack": 2}, {"nonkdim": 16}, {"stages": 1}],
         "gfx950": [{"direct": True}, {"nonkdim": 16}, {"stages": 1}],
-        "sm_90a": [{"direct": False}, {"stages": 2}, {"stages": 4}],
     }
-    return layouts * (name == "gemm_int4") + options[target]
+    of_nvidia = [{"direct": False}, {"stages": 2}, {"stages": 4}]
+    return layouts * (name == "gemm_int4") + options.get(target, of_nvidia)
 
 
 def describe(name: str, target: str, c: Configuration) -> str:
     words = [f"{c.rows}x{c.columns}x{c.k}", f"{c.waves} waves", f"num_stages={c.stages}"]
-    if target == "sm_90a":
+    if "sm_" in target:
         words += ["TMA"] * c.direct
     else:
         words += [f"matrix_instr_nonkdim={c.nonkdim}"] + [f"kpack={c.kpack}"] * (c.kpack > 1)
@@ -91,8 +91,8 @@ def describe(name: str, target: str, c: Configuration) -> str:
 
 def variant(name: str, target: str, c: Configuration) -> tuple[Variant, float]:
     """And the bytes that TMA copies for each multiply-add."""
-    is_hopper, (n, k) = target == "sm_90a", PEERS[name]
-    tma, fp8 = c.direct and is_hopper, "fp8e4b8" if target == "gfx942" else "fp8e4nv"
+    is_nvidia, (n, k) = "sm_" in target, PEERS[name]
+    tma, fp8 = c.direct and is_nvidia, "fp8e4b8" if target == "gfx942" else "fp8e4nv"
     constants = {"N": n, "K": k, "BM": c.rows, "BN": c.columns, "BK": c.k, "TMA": tma}
     kind = fp8 if "fp8" in name else "bf16"
     # The operands that TMA can copy, each with the shape of a step, and the arguments around them.
@@ -101,13 +101,13 @@ def variant(name: str, target: str, c: Configuration) -> tuple[Variant, float]:
     if name == "gemm_int4":
         operands[1], after = (f"u{4 * c.pack}", c.columns, c.k // c.pack), ["u8", "bf16"]
         # These AMD chips have no bf16 arithmetic.
-        constants |= {"WIDE": not is_hopper, "SWAP": c.swap, "PACK": c.pack}
+        constants |= {"WIDE": not is_nvidia, "SWAP": c.swap, "PACK": c.pack}
     elif name == "moe_layer":
         before, operands, after = ["bf16"], operands[1:], ["i32", "i32"]
         constants["TOP"] = 8
     types = [f"tensordesc<{t}[{rows},{width}]>" if tma else t for t, rows, width in operands]
     options = {"num_stages": c.stages}
-    if not is_hopper:
+    if not is_nvidia:
         options |= {"matrix_instr_nonkdim": c.nonkdim, "kpack": c.kpack}
     pointers, threads = [*before, *types, *after, "bf16"], c.waves * GPUS[target].warp_size
     copied = sum(BYTES[t] * rows * width for t, rows, width in operands) if tma else 0
@@ -127,7 +127,9 @@ def search(name: str, target: str) -> Iterator[Best]:
         kernel, tma_bytes = variant(name, target, configuration)
         counted = kernel.count()
         if counted.shared_bytes <= SHARED_BYTES[target]:
-            loops = Loops.of([counted.function], tma_bytes)
+            step = configuration.rows * configuration.columns * configuration.k
+            issued = step / kernel.threads if target == "sm_100a" else 0
+            loops = Loops.of([counted.function], tma_bytes, issued)
             costs[configuration] = loops.cost
             yield Best(loops, describe(name, target, configuration))
 

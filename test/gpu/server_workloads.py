@@ -147,15 +147,21 @@ class ServerWorkloads(Maker):
         batch, length = self.sizes["B"], self.sizes["S"]
         options = {"S": length, "SCALE": D**-0.5, "BM": 128, "D": D, **self._flushing()}
         grid, stages = (length // 128, batch * HEADS), 1 if self.is_amd else 3
+
+        def launch_with(keys: int, tma: bool) -> Launch:
+            def launch(kernels: Any, q: Tensor, k: Tensor, v: Tensor, o: Tensor) -> None:
+                sides = [self._operand(side, keys, D, tma) for side in (k, v)]
+                own = {"BN": keys, "TMA": tma, "num_stages": stages, **options}
+                self._launch("attention_prefill", grid, 256, **own)(kernels, q, *sides, o)
+
+            return launch
+
         return Workload(
             [self._random(batch, heads, length, D) for heads in (HEADS, KV_HEADS, KV_HEADS)],
             lambda q, k, v: [
                 F.scaled_dot_product_attention(q, k, v, is_causal=True, enable_gqa=True)
             ],
-            *(
-                self._launch("attention_prefill", grid, 256, BN=keys, num_stages=stages, **options)
-                for keys in (64, 128)
-            ),
+            *(launch_with(keys, tma) for keys in (64, 128) for tma in self._loads()),
         )
 
     def attention_decode(self) -> Workload:
