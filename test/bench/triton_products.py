@@ -73,7 +73,7 @@ def changes(name: str, target: str) -> list[dict[str, Any]]:
         "gfx942": [{"kpack": 2}, {"nonkdim": 16}, {"stages": 1}],
         "gfx950": [{"direct": True}, {"nonkdim": 16}, {"stages": 1}],
     }
-    of_nvidia = [{"direct": False}, {"stages": 2}, {"stages": 4}]
+    of_nvidia: list[dict[str, Any]] = [{"direct": False}, {"stages": 2}, {"stages": 4}]
     return layouts * (name == "gemm_int4") + options.get(target, of_nvidia)
 
 

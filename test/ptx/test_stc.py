@@ -12,7 +12,7 @@ from fuzz.trial import Trial
 from gpu.rows import Row, examples
 from support.arrays import assert_same_bits, check, run
 from support.cases import load_cases
-from support.command import EXECUTED, ROOT, compiled, executing, stc, tool
+from support.command import EXECUTED, ROOT, executing, stc, tool
 
 from ptx.products import ASYNC, exact, plans, product, whole
 

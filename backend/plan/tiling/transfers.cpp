@@ -68,7 +68,9 @@ bool Stager::transferColumnTile(const Expr& start) {
 
   std::optional<Evaluator::TilePosition> tile;
   const auto throughTile = [&](const Op& op, const Index& own) -> std::optional<Index> {
-    if (tile || !isGather(op) || !(tile = evaluator_.positionInTile(op, own))) return std::nullopt;
+    if (tile || !isGather(op)) return std::nullopt;
+    tile = evaluator_.positionInTile(op, own);
+    if (!tile) return std::nullopt;
     return gatheredIndex(kernel, op, own, tile->start + tile->local);
   };
   const auto place = locate(schedule, builder_.space, operand_.codes, index, throughTile);

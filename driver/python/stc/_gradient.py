@@ -54,6 +54,7 @@ def dependence_on(values: Sequence[Any]) -> torch.Tensor | None:
 
 def record(written: Sequence[torch.Tensor], dependence: torch.Tensor) -> None:
     for tensor in written:
+        # The views from `chunk` cannot be marked, and PyTorch has no public name for their base.
         whole = tensor if tensor._base is None else tensor._base
         # A Parameter can have no history, so it changes as it does in an optimizer's step.
         if whole.is_floating_point() and not (whole.is_leaf and whole.requires_grad):

@@ -199,7 +199,7 @@ class Kernel:
     def _run_op(self, values: Sequence[Any], into: Sequence[Any] | None) -> Sequence[Any]:
         from stc import _op
 
-        if into and not _op.is_compiling():
+        if into:
             _op.check_out(self._signature, values, into)
         return copied(_op.call(self.op, self._signature, values), into)
 

@@ -58,6 +58,8 @@ def is_transformed(values: Sequence[Any]) -> bool:
 
 def check_out(signature: Signature, values: Sequence[Any], into: Sequence[Any]) -> None:
     """Before an eager call through the op, which may change `inout` tensors."""
+    if is_compiling():
+        return
     given = list(tensors_of(signature, values))
     sizes = sizes_of(signature, {buffer.name: layout_of(tensor) for buffer, tensor in given})
     for buffer, own in zip(signature.outputs, into, strict=True):
