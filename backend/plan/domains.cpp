@@ -76,7 +76,7 @@ class Group {
     else if (members_[0].acrossRows)
       dealAcrossRows(domain, isLong ? 1 : domain.vector);
     else
-      dealAlongRows(domain, budget, target.waveSize);
+      dealAlongRows(domain, budget, target);
     return domain;
   }
 
@@ -160,7 +160,8 @@ class Group {
   }
 
   /// Looks at the row's length alone, so the order of a sum does not depend on the number of rows.
-  void dealAlongRows(Domain& domain, int budget, int waveSize) const {
+  void dealAlongRows(Domain& domain, int budget, const Target& target) const {
+    const int waveSize = target.waveSize;
     const auto columns = width().constant();
     if (!columns) {
       domain.lanes = kUsualThreads;
@@ -176,8 +177,9 @@ class Group {
     for (const Store& store : domain.stores)
       if (store.columns * 2 == *columns && lanes * vector == *columns && lanes > 1) lanes /= 2;
     // NVIDIA's largest workgroup leaves a thread 64 registers, which hold only narrow elements.
-    const bool isWide = domain.vector * 32 <= kAccessBits;
-    domain.lanes = std::min<int64_t>(lanes, isWide ? kMostThreads / 2 : kMostThreads);
+    const bool lacksRegisters =
+        target.vendor == Vendor::Nvidia && domain.vector * 32 <= kAccessBits;
+    domain.lanes = std::min<int64_t>(lanes, lacksRegisters ? kMostThreads / 2 : kMostThreads);
     if (domain.lanes <= waveSize)
       domain.rowSteps =
           rowSteps(domain, budget / std::max<int64_t>(powerOfTwoAbove(*columns, lanes), 1));

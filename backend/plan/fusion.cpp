@@ -15,6 +15,8 @@ namespace {
 constexpr int kTrivialExtent = 4;
 /// The code for reductions inside one another grows with the product of their lengths.
 constexpr int kDeepestNesting = 2, kMostNested = 8;
+/// The longest row whose workgroup can also scan or reduce its parts.
+constexpr int kLongestRowOfParts = 1 << 14;
 /// Neighbouring threads whose addresses are this close still share cache lines.
 constexpr int kNearStride = 4;
 
@@ -244,9 +246,9 @@ class Fuser {
       return provablyAtMost(period, kLongestRow);
     // Those who share it would bring the parts back into one workgroup.
     if (period != 1 && isOfShortParts(schedule_.kernel, op.operands[0])) return false;
-    // So would a longer reduction that each part needs.
+    // So would a whole row's reduction that each part needs, with too few registers for both.
     if (fused_.store.defines && isOfShortParts(schedule_.kernel, fused_.store.value) &&
-        !provablyAtMost(reduction.extent, kShortPart))
+        !provablyAtMost(reduction.extent, kLongestRowOfParts))
       return false;
     const bool isRepeated = !provablyAtMost(times, results * 2);
     const bool makesRowsTooLong =
