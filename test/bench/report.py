@@ -77,7 +77,9 @@ def product_goals(measured: Sequence[Product]) -> Iterator[Goal]:
     figure = f"{most:.2f} x ({name} on {target})"
     yield "Main loop of a product, worst", "1.15 x Triton", figure, most <= 1.15
     worst = max(measured, key=lambda x: x.scratch_bytes)
-    figure = f"{worst.scratch_bytes} ({worst.name} on {worst.target})"
+    figure = (
+        f"{worst.scratch_bytes} ({worst.name} on {worst.target})" if worst.scratch_bytes else "0"
+    )
     spills = worst.scratch_bytes > 0
     yield "Scratch bytes of products", "0", figure if spills else "0", not spills
 
@@ -103,7 +105,9 @@ def attention_goals(measured: Sequence[Attention]) -> Iterator[Goal]:
         what = f"Main loop of attention on {target}, geometric mean"
         yield what, "0.90 x Triton", f"{mean:.2f} x", mean <= 0.9
     worst = max(measured, key=lambda x: x.scratch_bytes)
-    figure = f"{worst.scratch_bytes} ({worst.name} on {worst.target})"
+    figure = (
+        f"{worst.scratch_bytes} ({worst.name} on {worst.target})" if worst.scratch_bytes else "0"
+    )
     yield "Scratch bytes of attention", "0", figure, worst.scratch_bytes == 0
     worst = max(measured, key=lambda x: x.seconds_to_compile)
     figure = f"{worst.seconds_to_compile:.2f} s ({worst.name} on {worst.target})"
