@@ -314,8 +314,8 @@ int wgmma(int n, const std::string& types, Formats formats, int skipped) {
       %b = add i64 %chunk, {})",
                           line, descriptor(0), descriptor(1024)));
   kernel.line(fmt::format(R"(call void @llvm.nvvm.wgmma.fence.sync.aligned()
-      %begun = call {} asm "wgmma.mma_async.sync.aligned.m64n{}k{}.{}", "{},l,l,n{}"(
-          i64 %a, i64 %b, i32 1, {})
+      %begun = call {} asm "wgmma.mma_async.sync.aligned.m64n{}k{}.{}", "{},l,l,n,n{}"(
+          i64 %a, i64 %b, i32 1, i32 0, {})
       call void @llvm.nvvm.wgmma.commit_group.sync.aligned())",
                           type, n, product.k, types, results, ties,
                           product.addend(kernel, count, sums.scalar, sums.format)));

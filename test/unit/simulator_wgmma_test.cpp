@@ -52,8 +52,8 @@ class Script {
   }
 
   void multiply(const std::string& shapeAndTypes, bool adds) {
-    assembly("mma_async.sync.aligned." + shapeAndTypes, "l,l,n",
-             fmt::format("i64 %descriptor, i64 %descriptor, i32 {:d}", adds), adds);
+    assembly("mma_async.sync.aligned." + shapeAndTypes, "l,l,n,n",
+             fmt::format("i64 %descriptor, i64 %descriptor, i32 {:d}, i32 0", adds), adds);
   }
 
   /// It runs twice. The sums that go round are named `%back`.
