@@ -21,6 +21,19 @@ void settle(Intervals& intervals, const Tensor& reference, const Op& op) {
   if (std::ranges::all_of(intervals, &Interval::isPoint)) intervals = Intervals();
 }
 
+/// A NaN that an operand may rightly have may be in whatever is computed from it. Only movement
+/// follows single elements.
+void passOnChosenNans(const Step& step) {
+  const auto hasOne = [](const Bounded* operand) {
+    return std::ranges::any_of(operand->intervals, &Interval::isNanChosen);
+  };
+  if (step.op.info().opClass == OpClass::Movement || std::ranges::none_of(step.operands, hasOne))
+    return;
+  for (Bounded& result : step.results)
+    for (Intervals* intervals : {&result.intervals, &result.scaleIntervals})
+      for (Interval& values : *intervals) values.isNanChosen = values.nan;
+}
+
 class Bounder : public Execution<Bounded> {
  public:
   Bounder(const Kernel& kernel, Numerics numerics, const Tensors& inputs, const Bindings& sizes,
@@ -51,8 +64,11 @@ class Bounder : public Execution<Bounded> {
         results.push_back({std::move(datum)});
 
     const size_t result = indexOf(op.results[0]);
-    bound({kernel, op, numerics, sizes_, operands, results, matrixRules_, correctlyRounded_[result],
-           races_[result]});
+    const Step step{kernel,        op,      numerics,     sizes_,
+                    operands,      results, matrixRules_, correctlyRounded_[result],
+                    races_[result]};
+    bound(step);
+    passOnChosenNans(step);
     for (Bounded& result : results) {
       settle(result.intervals, result.reference.precise(), op);
       if (result.reference.scales) settle(result.scaleIntervals, *result.reference.scales, op);

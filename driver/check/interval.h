@@ -12,8 +12,9 @@ namespace stc {
 struct Interval {
   double low = INFINITY, high = -INFINITY;
   bool nan = false;
-  /// Whether no arithmetic made that NaN: it is the reference's own for one of the elements that
-  /// may end up here, or the bits of an allowed number read as another type.
+  /// Whether that NaN need not be arithmetic's doing: it is the reference's own for one of the
+  /// elements that may end up here, the bits of an allowed number read as another type, or computed
+  /// from a tensor that has either.
   bool isNanChosen = false;
 
   static Interval of(double value);

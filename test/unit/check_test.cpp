@@ -139,6 +139,25 @@ TEST_CASE("check tells a number's last bits that read as NaN from a NaN that ari
   CHECK(verdictOn("sqrt(exp(x + 1e-9) - 1)", 0x7fffffff).strayNans == 2);
 }
 
+TEST_CASE("check lets arithmetic pass on the NaN that a number's last bits read as") {
+  const auto verdictOn = [](const std::string& value) {
+    const Kernel kernel =
+        kernelOf({.signature = "(x: f32[1]) -> (y: f32[1])"},
+                 fmt::format("b = bitcast(exp(x + 1e-9), bf16)\nreturn f32({})", value));
+    const Tensors inputs{{"x", Tensor::zeros(Element::F32, {1})}};
+    Tensor result = Tensor::zeros(Element::F32, {1});
+    result.setCode(0, encode(Element::F32, NAN));
+    return judge(boundResults(kernel, Numerics::Promote, inputs, {}).at("y"), result);
+  };
+  for (const char* value : {"b[:1]", "b[:1] * 2 + 1", "sum(b, keepdims=true)",
+                            "reshape(b[None, :] @ b[:, None], [1])"}) {
+    const Verdict verdict = verdictOn(value);
+    CHECK_MESSAGE(verdict.wrong + verdict.strayNans == 0, value);
+  }
+  // The upper half is a number, whatever the last bits.
+  CHECK(verdictOn("b[1:] * 2").wrong == 1);
+}
+
 TEST_CASE("check names the first pass that changes a bit, even within the rules' latitude") {
   const Pair pair{kWide, "return f32(a / b)", "return f32(a) * (1 / f32(b))"};
   const Module module{.kernels = {kernelOf(pair, pair.source)}};
