@@ -3,7 +3,7 @@
 // any change to a type, the launcher's included, or to a function that a kernel's own code calls.
 #if defined(STC_LAUNCHER_ABI) && STC_LAUNCHER_ABI != 3
 #error \
-    "this header has stc's launcher ABI 2 and an earlier one has another; write both with one stc"
+    "this header has stc's launcher ABI 3 and an earlier one has another; write both with one stc"
 #endif
 #ifndef STC_LAUNCHER
 #define STC_LAUNCHER
