@@ -18,7 +18,11 @@ def microseconds(call: Callable[[], object]) -> float:
 def main() -> None:
     if "STAND_IN_CHIP" not in os.environ:
         # The loader reads its path when a process starts.
-        settings = {"LD_LIBRARY_PATH": str(STAND_INS), "STAND_IN_CHIP": "sm_90"}
+        settings = {
+            "LD_LIBRARY_PATH": str(STAND_INS),
+            "STAND_IN_CHIP": "sm_90",
+            "STAND_IN_IDLE": "1",
+        }
         os.execve(sys.executable, sys.orig_argv, os.environ | settings)
     sys.path.append(str(ROOT / "build" / "python"))
     import stc

@@ -134,12 +134,10 @@ Status launch(const Function& function, std::array<unsigned, 3> grid, std::array
               unsigned sharedBytes, void* stream, void** arguments) {
   if (!grid[0] || !grid[1] || !grid[2] || sharedBytes > function.dynamicSharedLimit)
     return kInvalidValue;
-  // `./dev bench calls` times the caller, so this reads its settings once and makes no idle line.
-  static const std::string hanging = setting("HANG");
-  static const bool isWatched = !setting("LOG").empty() || !setting("FAIL").empty();
-  while (!hanging.empty() && function.name.starts_with(hanging)) pause();
+  static const bool isIdle = !setting("IDLE").empty();
+  if (isIdle) return kSuccess;
+  while (!setting("HANG").empty() && function.name.starts_with(setting("HANG"))) pause();
   milliseconds += 0.02;
-  if (!isWatched) return kSuccess;
   std::string line =
       words("launch", function.name, "grid", grid[0], grid[1], grid[2], "block", block[0], block[1],
             block[2], "shared", sharedBytes, "stream", reinterpret_cast<uintptr_t>(stream));

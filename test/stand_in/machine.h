@@ -9,6 +9,7 @@
 //   STAND_IN_HANG       a launch of a function whose name starts with this never returns
 //   STAND_IN_EXECUTE    if set, CUDA's launches run on the PTX executor; otherwise nothing runs
 //   STAND_IN_OMIT       the executor leaves out the instructions that start with this
+//   STAND_IN_IDLE       if set at the first launch, launches return at once, to time their caller
 //
 // Time passes only with work: 20 microseconds for a launch, and 1 for each MB that a copy writes.
 #pragma once
