@@ -137,8 +137,8 @@ Multiples desiredMultiples(const Kernel& kernel, Multiples multiples) {
     const Expr& length = buffer->type.shape.back();
     if (buffer->type.rank() > 1 || !isRowCount(length)) learn(multiples, length, vector);
     for (int axis = 0; buffer->strided && axis < buffer->type.rank() - 1; ++axis)
-      multiples[strideName(*buffer, axis)] =
-          std::gcd(rescaled(length, multiples).knownFactor(), vector);
+      learn(multiples, Expr::size(strideName(*buffer, axis)),
+            std::gcd(rescaled(length, multiples).knownFactor(), vector));
   }
   return multiples;
 }

@@ -274,3 +274,11 @@ def test_a_part_of_at_most_one_column_may_be_empty(target):
     }"""
     for k in (0, 1, 16):
         check(source, {"x": normal(8, max(k - 1, 0)), "v": normal(8, k)}, on=f"sim:{target}")
+
+
+def test_no_variant_is_for_a_stride_that_the_kernel_refuses():
+    source = (
+        "kernel k(inout strided x: f6e3m2fn[8, M], w: i64[M, 8]) -> (y: i64[M, 8]) { return w }"
+    )
+    assert "x_stride0 % 2" not in emitted(source, "sm_90", kind="tile")
+    assert "passed" in stc("check", "-", "--target=sm_90", source=source).stdout
