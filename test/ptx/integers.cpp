@@ -26,6 +26,20 @@ void binary(Decoder& d, Function function) {
   });
 }
 
+/// `add` and `sub`. With a `c` they take in the carry or the borrow, and with `.cc` they set it.
+void addOrSubtract(Decoder& d) {
+  const int sign = d.name().starts_with("add") ? 1 : -1;
+  const bool takes = d.name().ends_with('c'), sets = d.take("cc");
+  if (!takes && !sets) return binary(d, [=](Wide a, Wide b) { return a + sign * b; });
+  const Word mask = ones(d.takeType().bits);
+  d.eachLane([=, to = d.reg(0), a = d.reg(1), b = d.reg(2)](Warp& warp, int lane) {
+    const Wide other = Wide{warp[b][lane] & mask} + (takes && warp.carries[lane]);
+    const Wide exact = (warp[a][lane] & mask) + sign * other;
+    warp[to][lane] = exact & mask;
+    if (sets) warp.carries[lane] = exact != warp[to][lane];
+  });
+}
+
 void extreme(Decoder& d) {
   binary(d, [isMin = d.name() == "min", clamps = d.take("relu")](Wide a, Wide b) {
     const Wide chosen = (a < b) == isMin ? a : b;
@@ -115,8 +129,10 @@ Word reverse(const Type& type, Word a) {
 constexpr Wide kUnspecified = 0x5a5a5a5a5a5a5a5a;
 
 const Opcodes kOpcodes = {
-    {"add", [](Decoder& d) { binary(d, std::plus()); }},
-    {"sub", [](Decoder& d) { binary(d, std::minus()); }},
+    {"add", addOrSubtract},
+    {"addc", addOrSubtract},
+    {"sub", addOrSubtract},
+    {"subc", addOrSubtract},
     {"and", [](Decoder& d) { binary(d, std::bit_and()); }},
     {"or", [](Decoder& d) { binary(d, std::bit_or()); }},
     {"xor", [](Decoder& d) { binary(d, std::bit_xor()); }},

@@ -112,6 +112,8 @@ struct Warp {
   std::vector<Register> registers;
   std::vector<RegisterState> states;
   std::array<std::string, kLanes> locals;
+  /// The condition code of extended arithmetic.
+  std::array<bool, kLanes> carries{};
   Progress now;
   /// Of the instruction under way.
   int line = 0;

@@ -35,6 +35,14 @@ def test_exchanges_that_are_ordered():
     assert (run(WRITE + "bar.sync 0;" + READ.format(128)) == np.arange(64) ^ 32).all()
 
 
+@pytest.mark.parametrize(("name", "sign"), [("add", 1), ("sub", -1)])
+def test_a_carry_runs_through_three_words(name, sign):
+    other = 2**64 - 20 if sign > 0 else 20
+    body = f"{name}.cc.u32 %r3, %r0, {other % 2**32}; {name}c.cc.u32 %r3, 0, {other >> 32};"
+    expected = [(7 * 2**64 + thread + sign * other) >> 64 for thread in range(64)]
+    assert run(body + f"{name}c.u32 %r2, 7, 0;").tolist() == expected
+
+
 @pytest.mark.parametrize(
     ("body", "message"),
     [
