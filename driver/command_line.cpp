@@ -53,10 +53,10 @@ size_t positionOf(const std::string& word, const Names& names, std::string_view 
 }
 
 /// An option that takes one of `names`, and passes on its position.
-void addChoice(CLI::App& app, const std::string& option, const Names& names,
-               const std::function<void(size_t)>& choose, const std::string& help) {
+CLI::Option* addChoice(CLI::App& app, const std::string& option, const Names& names,
+                       const std::function<void(size_t)>& choose, const std::string& help) {
   const auto take = [=](const std::string& word) { choose(positionOf(word, names, option)); };
-  app.add_option_function<std::string>(option, take, help)
+  return app.add_option_function<std::string>(option, take, help)
       ->type_name(names.size() > 8 ? "NAME" : CLI::detail::join(names, "|"));
 }
 
@@ -94,7 +94,8 @@ void addCommonOptions(CLI::App& app, Options& options) {
                              ? targetNamed(allAliases()[i - chips].target)
                              : &requireGpu();
       },
-      "The chip, a product such as h100, or native; see --list-targets");
+      "The chip, a product such as h100, or native; see --list-targets")
+      ->transform(CLI::detail::to_lower);
   addChoice(
       app, "--numerics", {nameOf(Numerics::Promote), nameOf(Numerics::Strict)},
       [&](size_t i) { options.numerics = static_cast<Numerics>(i); },
@@ -194,8 +195,13 @@ std::string commandList() {
 
 std::string targetList() {
   std::string text;
-  for (const Target& target : allTargets())
-    text += fmt::format("{:<9}{:<16}{}\n", target.name, target.products, target.describe());
+  for (const Target& target : allTargets()) {
+    Names aliases;
+    for (const TargetAlias& alias : allAliases())
+      if (alias.target == target.name) aliases.push_back(alias.name);
+    text += fmt::format("{:<9}{:<26}{}\n", target.name, CLI::detail::join(aliases, " "),
+                        target.describe());
+  }
   return text;
 }
 

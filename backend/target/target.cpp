@@ -15,21 +15,21 @@ constexpr uint32_t kBlackwell = kAmpere | kOcpFp8 | kFp6Fp4;
 
 // clang-format off
 constexpr auto kTargets = std::to_array<Target>({
-  // name     products           vendor wave units shared     PTX  TB/s   TFLOP/s GHz    features
-  {"gfx90a",  "MI200",           Amd,    64,  110,  64 << 10,  0, { 1.60,  191.5, 1.70}, kCdna | kMatrixFlush},
-  {"gfx942",  "MI300",           Amd,    64,  304,  64 << 10,  0, { 5.30, 1307.4, 2.10}, kCdna | kFnuzFp8 | kDirectLoads | kMfmaCdna3},
-  {"gfx950",  "MI350",           Amd,    64,  256, 160 << 10,  0, { 8.00, 2516.6, 2.40}, kCdna | kOcpFp8 | kScaledPairs | kBf16Convert | kNanMinMax | kMfmaCdna3 | kMfmaCdna4 | kDirectLoads | kTransposingReads},
-  {"gfx1100", "Radeon RX 7900",  Amd,    32,   96,  64 << 10,  0, { 0.96,  122.8, 2.50}, kMixedFma | kWmmaRdna3},
-  {"gfx1201", "Radeon RX 9070",  Amd,    32,   64,  64 << 10,  0, { 0.64,  194.6, 2.97}, kMixedFma | kOcpFp8 | kNanMinMax | kWmmaRdna4},
-  {"gfx1250", "MI400",           Amd,    32,  256, 320 << 10,  0, {19.60, 5000.0, 2.40}, kMixedFma | kOcpFp8 | kScaledOctets | kBf16Convert | kBf16Arithmetic | kPackedF32 | kNanMinMax | kWmmaDeep},
-  {"sm_75",   "T4",              Nvidia, 32,   40,  64 << 10, 63, { 0.32,   65.0, 1.59}, kMmaTuring},
-  {"sm_80",   "A100",            Nvidia, 32,  108, 163 << 10, 70, { 2.04,  312.0, 1.41}, kAmpere},
-  {"sm_86",   "A10, RTX 30",     Nvidia, 32,   84,  99 << 10, 71, { 1.01,   80.0, 1.86}, kAmpere},
-  {"sm_89",   "L40, RTX 40",     Nvidia, 32,  142,  99 << 10, 78, { 0.86,  362.0, 2.52}, kAmpere | kOcpFp8 | kMmaFp8},
-  {"sm_90",   "H100 and later",  Nvidia, 32,  132, 227 << 10, 78, { 3.35,  989.4, 1.83}, kAmpere | kOcpFp8},
-  {"sm_90a",  "H100, H200",      Nvidia, 32,  132, 227 << 10, 80, { 3.35,  989.4, 1.83}, kAmpere | kOcpFp8 | kWgmma},
-  {"sm_100a", "B200",            Nvidia, 32,  148, 227 << 10, 86, { 8.00, 2250.0, 1.86}, kBlackwell | kPackedF32 | kTcgen05},
-  {"sm_120a", "RTX 50",          Nvidia, 32,  170,  99 << 10, 87, { 1.79,  209.5, 2.41}, kBlackwell | kMmaFp8 | kMmaScaled},
+  // name     vendor wave units shared     PTX  TB/s   TFLOP/s GHz    features
+  {"gfx90a",  Amd,    64,  110,  64 << 10,  0, { 1.60,  191.5, 1.70}, kCdna | kMatrixFlush},
+  {"gfx942",  Amd,    64,  304,  64 << 10,  0, { 5.30, 1307.4, 2.10}, kCdna | kFnuzFp8 | kDirectLoads | kMfmaCdna3},
+  {"gfx950",  Amd,    64,  256, 160 << 10,  0, { 8.00, 2516.6, 2.40}, kCdna | kOcpFp8 | kScaledPairs | kBf16Convert | kNanMinMax | kMfmaCdna3 | kMfmaCdna4 | kDirectLoads | kTransposingReads},
+  {"gfx1100", Amd,    32,   96,  64 << 10,  0, { 0.96,  122.8, 2.50}, kMixedFma | kWmmaRdna3},
+  {"gfx1201", Amd,    32,   64,  64 << 10,  0, { 0.64,  194.6, 2.97}, kMixedFma | kOcpFp8 | kNanMinMax | kWmmaRdna4},
+  {"gfx1250", Amd,    32,  256, 320 << 10,  0, {19.60, 5000.0, 2.40}, kMixedFma | kOcpFp8 | kScaledOctets | kBf16Convert | kBf16Arithmetic | kPackedF32 | kNanMinMax | kWmmaDeep},
+  {"sm_75",   Nvidia, 32,   40,  64 << 10, 63, { 0.32,   65.0, 1.59}, kMmaTuring},
+  {"sm_80",   Nvidia, 32,  108, 163 << 10, 70, { 2.04,  312.0, 1.41}, kAmpere},
+  {"sm_86",   Nvidia, 32,   84,  99 << 10, 71, { 1.01,   80.0, 1.86}, kAmpere},
+  {"sm_89",   Nvidia, 32,  142,  99 << 10, 78, { 0.86,  362.0, 2.52}, kAmpere | kOcpFp8 | kMmaFp8},
+  {"sm_90",   Nvidia, 32,  132, 227 << 10, 78, { 3.35,  989.4, 1.83}, kAmpere | kOcpFp8},
+  {"sm_90a",  Nvidia, 32,  132, 227 << 10, 80, { 3.35,  989.4, 1.83}, kAmpere | kOcpFp8 | kWgmma},
+  {"sm_100a", Nvidia, 32,  148, 227 << 10, 86, { 8.00, 2250.0, 1.86}, kBlackwell | kPackedF32 | kTcgen05},
+  {"sm_120a", Nvidia, 32,  170,  99 << 10, 87, { 1.79,  209.5, 2.41}, kBlackwell | kMmaFp8 | kMmaScaled},
 });
 
 constexpr auto kAliases = std::to_array<TargetAlias>({

@@ -55,7 +55,6 @@ struct Peaks {
 
 struct Target {
   std::string_view name;
-  std::string_view products;
   Vendor vendor;
   int waveSize;
   /// The compute units, or multiprocessors, of its usual product.

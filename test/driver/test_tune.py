@@ -67,6 +67,11 @@ def test_tuning_never_overwrites_its_source(tmp_path):
     assert path.read_text() == PRODUCT
 
 
-@pytest.mark.parametrize(("product", "chip"), [("h100", "sm_90a"), ("mi300x", "gfx942")])
+@pytest.mark.parametrize(("product", "chip"), [("h100", "sm_90a"), ("MI300X", "gfx942")])
 def test_a_product_names_its_chip(product, chip):
     assert emitted(PRODUCT, product, kind="tile") == emitted(PRODUCT, chip, kind="tile")
+
+
+def test_the_list_of_targets_spells_products_as_the_option_takes_them():
+    rows = [x.partition("converts")[0].split() for x in stc("--list-targets").stdout.splitlines()]
+    assert ["gfx950", "mi350x", "mi355x"] in rows
