@@ -144,6 +144,7 @@ def test_options_reach_the_compiler():
         ),
         ((X[:, :7], W, 1), ValueError, r"'x': expected bf16\[M, D \* 2\]"),
         ((X[0], W, 1), ValueError, r"'x': expected .* found bfloat16\[8\]"),
+        ((X, W, 10**400), ValueError, "'a': the number does not fit f32"),
         ((X, [1, 2], 1), TypeError, "'w': expected an array or a tensor, found list"),
         ((X, W, "1"), TypeError, "'a': expected a number, found str"),
     ],

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import stc
 import torch
+import tvm_ffi
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import make_fx
@@ -154,4 +155,64 @@ def test_a_wrong_out_is_refused_before_anything_changes(make):
     for out, message in [(torch.ones(5), "out=: expected"), (c, "overlap|share")]:
         with pytest.raises(ValueError, match=message):
             k(c, make(4), out=out)
+    assert c.tolist() == [1] * 4
+
+
+class Weight(torch.nn.Parameter):
+    shard = 0
+
+
+def test_neither_a_default_device_nor_a_weights_class_needs_the_dispatcher(monkeypatch):
+    k = stc.compile(SCALE)
+    monkeypatch.setattr(k, "_op", "not callable")
+    assert k(Weight(torch.ones(1), requires_grad=False), 2) == 2
+    x, y = torch.ones(1), torch.zeros(1)
+    with torch.device("meta"):
+        assert k(x, 2, out=y) is y
+        assert k(x, 3).item() == 3
+    assert y == 2
+
+
+def test_a_default_device_hides_nothing_that_has_to_see_a_call():
+    seen = []
+
+    class Watching(torch.nn.Parameter):
+        @classmethod
+        def __torch_function__(cls, function, types, arguments=(), named=None):
+            seen.append(str(function))
+            return super().__torch_function__(function, types, arguments, named or {})
+
+    k, x = stc.compile(SCALE), torch.ones(2)
+    with torch.device("cpu"):
+        assert make_fx(lambda x: k(x, 2))(x)(x + 1).tolist() == [4, 4]
+        assert_only_backward_fails(k(Weight(x), 2), [2, 2])
+        k(Watching(x, requires_grad=False), 2)
+    assert any(name.startswith("stc.k_") for name in seen)
+
+
+class Foreign:
+    """Another library's tensor."""
+
+    def __init__(self, tensor):
+        self.__dlpack__, self.__dlpack_device__ = tensor.__dlpack__, tensor.__dlpack_device__
+
+
+@pytest.mark.parametrize("wrap", [Foreign, tvm_ffi.from_dlpack])
+@pytest.mark.parametrize(("kind", "dtype"), [("f32", torch.float32), ("bf16", torch.bfloat16)])
+def test_any_dlpack_tensor_serves_on_the_cpu(wrap, kind, dtype):
+    k = stc.compile(f"kernel k(inout c: {kind}[N]) -> (y: {kind}[N]) {{ c += 1\n return c * 2 }}")
+    c, y = torch.arange(6, dtype=dtype), torch.zeros(3, dtype=dtype)
+    out = wrap(y)
+    assert k(wrap(c[::2]), out=out) is out
+    assert (c.tolist(), y.tolist()) == ([1, 1, 3, 3, 5, 5], [2, 6, 10])
+
+
+def test_an_out_that_cannot_be_written_is_refused_before_anything_changes():
+    k = stc.compile("kernel k(inout c: f32[N]) -> (y: f32[N]) { c += 1\n return c }")
+    c, out = np.ones(4, "f4"), np.ones(4, "f4")
+    out.flags.writeable = False
+    with pytest.raises(ValueError, match="the array for 'y' is read-only"):
+        k(c, out=out)
+    with pytest.raises(ValueError, match="'y' is on meta, 'c' on cpu"):
+        k(torch.from_numpy(c), out=torch.ones(4, device="meta"))
     assert c.tolist() == [1] * 4

@@ -86,6 +86,25 @@ def test_a_tensors_device_is_current_only_during_the_call(machine, chip, kind):
     assert [call.split()[0] for call in stand_ins.calls(log)][:2] == ["load", "launch"]
 
 
+def test_a_kernel_of_numbers_runs_where_its_result_goes(machine):
+    log = machine("sm_90")
+    k = stc.compile("kernel k(a: f32) -> (y: f32[8]) { return f32(iota(8)) * a }")
+    for device in (0, 1):
+        k(2.0, out=OnGpu(at(0x10000, 8), CUDA, device))
+    assert [call.split()[0] for call in stand_ins.calls(log)] == ["load", "launch"] * 2
+    assert k(2.0).tolist() == k(2.0, out=torch.empty(8)).tolist() == list(range(0, 16, 2))
+
+
+def test_tensors_on_the_wrong_device_are_refused(machine):
+    log = machine("sm_90")
+    k, x, y = stc.compile(SOURCE, "h100"), at(0x10000, 3, 1024), at(0x20000, 3, 1024)
+    with pytest.raises(ValueError, match="is for sm_90a, and its tensors are on another vendor's"):
+        k(OnGpu(x, ROCM), 2, out=OnGpu(y, ROCM))
+    with pytest.raises(ValueError, match="'y' is not on the device"):
+        k(x, 2, out=OnGpu(y, CUDA))
+    assert stand_ins.calls(log) == []
+
+
 class Memory:
     """Of a stand-in for CUDA that executes its launches."""
 

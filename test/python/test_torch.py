@@ -291,7 +291,7 @@ def test_out_is_checked_on_the_cpu_as_on_a_gpu():
     for out in ((a, a), (c, b), (a, b[:1].expand(2))):
         with pytest.raises(ValueError, match="is written, and .*overlap"):
             k(c, out=out)
-    with pytest.raises(TypeError, match="meta"):
+    with pytest.raises(ValueError, match="meta"):
         k(c, out=(a, b.to("meta")))
     assert not c.any()
 

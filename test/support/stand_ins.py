@@ -24,5 +24,5 @@ def on_cpu_memory(kernel: Any) -> Any:
     from stc._place import CPU, Place
 
     launcher = kernel._launcher(Place(CPU, 0), torch.device("cpu"))
-    kernel._launcher_for = lambda _: launcher
+    kernel._launcher_for = lambda *_: launcher
     return kernel

@@ -141,7 +141,10 @@ def python_number(scalar: Scalar, value: Any) -> Any:
 def number_for(scalar: Scalar, value: Any) -> int | float:
     element, value = scalar.element, python_number(scalar, value)
     if element.is_float:
-        return float(value)
+        try:
+            return float(value)
+        except OverflowError:
+            raise ValueError(f"'{scalar.name}': the number does not fit {element.name}") from None
     number = operator.index(value)
     span = 2 if element.name == "bool" else 1 << element.bits
     lowest = -span // 2 if element.name.startswith("i") else 0

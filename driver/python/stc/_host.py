@@ -3,6 +3,7 @@
 import json
 import math
 import tempfile
+import types
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from stc import _workers
 from stc._binding import Layout, check_requirements, number_for, sizes_of
 from stc._overlap import Region, refuse_overlaps
+from stc._place import CUDA, ROCM
 from stc._program import Program
 from stc._signature import Buffer, Element, Scalar, Shape, Signature
 
@@ -33,10 +35,37 @@ def unpacked(data: Array, element: Element, shape: Shape) -> Array:
     return data.view(dtype_named(element.dtype)).reshape(shape)
 
 
-def as_numpy(value: Any) -> Any:
+def as_numpy(name: str, value: Any) -> Array:
     """Another library's array in the CPU's memory is shared."""
-    is_foreign = hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray)
-    return np.from_dlpack(value) if is_foreign and not hasattr(value, "data_ptr") else value
+    if isinstance(value, np.ndarray):
+        return value
+    if not hasattr(value, "__dlpack__"):
+        raise TypeError(f"'{name}': expected an array or a tensor, found {type(value).__name__}")
+    if value.__dlpack_device__()[0] in (CUDA, ROCM):
+        raise ValueError(f"'{name}' is not on the device of the kernel's first tensor")
+    try:
+        return np.from_dlpack(value)
+    except (BufferError, RuntimeError):  # NumPy's DLPack has no bf16 and no smaller float.
+        return through_tvm_ffi(name, value)
+
+
+def through_tvm_ffi(name: str, value: Any) -> Array:
+    # Importing it also imports PyTorch, which NumPy's callers should not wait for.
+    import tvm_ffi
+
+    from stc._launcher import view_of
+
+    owner = tvm_ffi.from_dlpack(value)
+    layout, region = view_of(name, owner)
+    interface = {
+        "version": 3,
+        "data": (region.address, False),
+        "shape": layout.shape,
+        "strides": region.strides,
+        "typestr": f"|V{region.element_bytes}",
+    }
+    memory = np.asarray(types.SimpleNamespace(__array_interface__=interface, owner=owner))
+    return memory.view(np.uint8 if layout.dtype.endswith("_x2") else dtype_named(layout.dtype))
 
 
 def read_safetensors(path: Path) -> dict[str, Array]:
@@ -55,18 +84,13 @@ def run(
     into: Sequence[Any],
     packed: bool,
 ) -> list[Array]:
-    """Updates the `inout` arrays. With `packed`, results under 8 bits stay bytes.
-
-    `into` is empty, or has the arrays to which the caller will copy the results.
-    """
-    given = [(part, as_numpy(value)) for part, value in zip(signature.inputs, values, strict=True)]
+    """Updates the `inout` arrays, and any `into`. With `packed`, results under 8 bits stay bytes."""
+    given = [
+        (part, as_numpy(part.name, value) if isinstance(part, Buffer) else value)
+        for part, value in zip(signature.inputs, values, strict=True)
+    ]
     arrays = {part.name: value for part, value in given if isinstance(part, Buffer)}
-    outs = {part.name: as_numpy(own) for part, own in zip(signature.outputs, into, strict=False)}
-    for name, array in (arrays | outs).items():
-        if not isinstance(array, np.ndarray):
-            raise TypeError(
-                f"'{name}': expected an array or a tensor, found {type(array).__name__}"
-            )
+    outs = {b.name: as_numpy(b.name, own) for b, own in zip(signature.outputs, into, strict=False)}
     sizes = sizes_of(signature, {n: Layout(a.dtype.name, a.shape) for n, a in arrays.items()})
     for buffer in signature.buffers:
         sizes |= dict.fromkeys(buffer.strides, 0)  # `stc run` chooses strides that will do.
@@ -74,10 +98,12 @@ def run(
     for buffer in signature.outputs if outs else ():
         shape, own = buffer.shape(sizes), outs[buffer.name]
         expected = Layout(buffer.element.dtype, shape)
-        if packed and buffer.element.bits < 8:
+        if buffer.element.bits < 8 and (packed or own.dtype == np.uint8):
             expected = Layout("uint8", buffer.element.packed_shape(shape))
         if (found := Layout(own.dtype.name, own.shape)) != expected:
             raise ValueError(f"out=: expected {expected}, found {found}")
+        if not own.flags.writeable:
+            raise ValueError(f"out=: the array for '{buffer.name}' is read-only")
     for name in signature.inouts:
         if not arrays[name].flags.writeable:
             raise ValueError(f"'{name}' is inout, but the array is read-only")
@@ -111,8 +137,8 @@ def run(
         return unpacked(data, buffer.element, shape)
 
     for buffer in signature.buffers:
-        if buffer.role == "inout":
-            array = arrays[buffer.name]
+        if buffer.role == "inout" or buffer.name in outs:
+            array = (arrays | outs)[buffer.name]
             array[...] = result(buffer, array.dtype.name != buffer.element.dtype).reshape(
                 array.shape
             )

@@ -41,7 +41,7 @@ def in_parts(names: Mapping[str, int], values: Sequence[Any]) -> tuple[Any, ...]
 
 
 def copied(results: Sequence[Any], into: Sequence[Any] | None) -> Sequence[Any]:
-    """Serves `out=` where no launch writes to the caller's memory."""
+    """Serves `out=` after the op, which allocates its results."""
     if not into:
         return results
     for result, own in zip(results, into, strict=True):
@@ -160,12 +160,15 @@ class Kernel:
         (torch.compiler.disable(self._register) if is_traced else self._register)()
         return self._is_watched(values)
 
-    def _first_tensor(self, values: Sequence[Any]) -> Any:
+    def _first_tensor(self, values: Sequence[Any], into: Sequence[Any] = ()) -> Any:
+        """It decides where a call runs."""
         pairs = zip(self._signature.inputs, values, strict=True)
-        return next((value for part, value in pairs if isinstance(part, Buffer)), None)
+        return next(
+            iter([*(value for part, value in pairs if isinstance(part, Buffer)), *into]), None
+        )
 
-    def _takes_pytorchs(self, values: Sequence[Any]) -> bool:
-        if (first := self._first_tensor(values)) is None:
+    def _takes_pytorchs(self, values: Sequence[Any], into: Sequence[Any]) -> bool:
+        if (first := self._first_tensor(values, into)) is None:
             return self._device == "gpu"
         return "torch" in sys.modules and isinstance(first, sys.modules["torch"].Tensor)
 
@@ -177,24 +180,27 @@ class Kernel:
 
             if _op.is_transformed([*values, *(into or ())]):
                 return self._run_op(values, into)
-        if launcher := self._launcher_for(values):
-            self._latest = launcher
+        if launcher := self._launcher_for(values, into or ()):
+            # Numbers alone would not tell the hot path that the current device has changed.
+            if self._first_tensor(values) is not None:
+                self._latest = launcher
             return launcher(values, into, workspace)
-        return copied(self._run_on_host(values, into or ()), into)
+        return self._run_on_host(values, into or ())
 
-    def _run_on_host(self, values: Sequence[Any], into: Sequence[Any] = ()) -> list[Any]:
+    def _run_on_host(self, values: Sequence[Any], into: Sequence[Any] = ()) -> Sequence[Any]:
         from stc import _host
 
         if self._program is None or self._device == "gpu":
             raise ValueError(f"'{self.name}' runs only on a GPU, and its tensors are on the CPU")
         run = functools.partial(_host.run, self._program, self._device or "ref", self._signature)
-        if not self._takes_pytorchs(values):
-            return run(values, into, packed=False)
+        if not self._takes_pytorchs(values, into):
+            arrays = run(values, into, packed=False)
+            return into or arrays
         from stc import _torch
 
         given, outs = ([_torch.as_array(value) for value in each] for each in (values, into))
         arrays = run(given, outs, packed=True)
-        return [_torch.from_array(array) for array in arrays]
+        return into or [_torch.from_array(array) for array in arrays]
 
     def _run_op(self, values: Sequence[Any], into: Sequence[Any] | None) -> Sequence[Any]:
         from stc import _op
@@ -210,13 +216,13 @@ class Kernel:
         launcher = self._launcher_for(values)
         return _torch.launch_aligned(launcher, values) if launcher else self._run_on_host(values)
 
-    def _launcher_for(self, values: Sequence[Any]) -> "Launcher | None":
+    def _launcher_for(self, values: Sequence[Any], into: Sequence[Any] = ()) -> "Launcher | None":
         """None for tensors on the CPU."""
-        first = self._first_tensor(values)
-        if self._takes_pytorchs(values):
+        first = self._first_tensor(values, into)
+        if self._takes_pytorchs(values, into):
             from stc import _torch
 
-            device = _torch.device_of(self._signature, values, self._device == "gpu")
+            device = _torch.device_of(self._signature, values, self._device == "gpu", into)
             if device.type == "cpu":
                 return None
             if device.type != "cuda" or self._device in ("ref", "sim"):
@@ -296,7 +302,7 @@ def compile(
         raise ValueError(f"device must be 'ref', 'sim' or 'gpu', not {device!r}")
     if device == "sim" and not target:
         raise ValueError("the simulator needs a target, such as 'gfx942' or 'sm_90'")
-    if target == "native":
+    if target and target.lower() == "native":
         from stc import _torch
 
         target = _torch.native_target()

@@ -9,7 +9,7 @@ from stc import _runtime
 from stc._binding import Layout, check_requirements, number_for, sizes_of, strides_of
 from stc._errors import Error
 from stc._overlap import Region, refuse_overlaps
-from stc._place import Place
+from stc._place import CUDA, ROCM, Place
 from stc._program import Compiled
 from stc._signature import Buffer, Scalar, Shape, Signature, Sizes
 
@@ -48,6 +48,10 @@ def view_of(name: str, tensor: Any) -> tuple[Layout, Region]:
 class Launcher:
     def __init__(self, compiled: Compiled, name: str, place: Place, allocator: Allocator) -> None:
         self.signature = Signature(compiled.manifest, name)
+        if place.kind == (CUDA if self.signature.target.startswith("gfx") else ROCM):
+            raise ValueError(
+                f"'{name}' is for {self.signature.target}, and its tensors are on another vendor's GPU"
+            )
         self.place, self._allocator = place, allocator
         code = _runtime.load(compiled, place.number)
         self._admit_parameters, self._admit, self._plan_of, self._launch = (

@@ -10,7 +10,9 @@ from torch.autograd.forward_ad import unpack_dual
 from torch.autograd.graph import increment_version
 from torch.compiler import is_compiling
 from torch.func import debug_unwrap
+from torch.fx.experimental.proxy_tensor import get_proxy_mode
 from torch.jit import is_tracing
+from torch.nn import Parameter
 from torch.overrides import has_torch_function
 
 from stc import _gradient
@@ -21,23 +23,40 @@ from stc._signature import Buffer, Scalar, Signature
 from stc._torch import allocator, as_integers, dtype_name, tensors_of
 from stc._traced_overlap import refuse_traced_overlaps
 
-PLAIN_TENSORS = frozenset((torch.Tensor, torch.nn.Parameter))
+# `is_plain` adds to these.
+PLAIN_TENSORS: set[type] = {torch.Tensor, Parameter}
 SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 PROBE = torch.empty(0, device="meta")
 
 library = torch.library.Library("stc", "FRAGMENT")
 
 
+def is_plain(kind: Any) -> bool:
+    """A subclass of Parameter that overrides no op only carries more attributes."""
+    hooks = "__torch_function__", "__torch_dispatch__"
+    if issubclass(kind, Parameter) and all(
+        getattr(kind, x) == getattr(Parameter, x) for x in hooks
+    ):
+        PLAIN_TENSORS.add(kind)
+    return kind in PLAIN_TENSORS
+
+
+def is_overridden(values: Sequence[Any]) -> bool:
+    """`has_torch_function` also holds under any mode, such as that of `set_default_device`."""
+    kinds = [type(value) for value in values if hasattr(value, "__torch_function__")]
+    return get_proxy_mode() is not None or not all(map(is_plain, kinds))
+
+
 def is_watched(values: Sequence[Any]) -> bool:
     """Whether PyTorch has to see a call. If not, it can skip the dispatcher's cost."""
-    if is_compiling() or has_torch_function(values) or is_tracing():
+    if is_compiling() or (has_torch_function(values) and is_overridden(values)) or is_tracing():
         return True
     for value in values:
         if type(value) in PLAIN_TENSORS:
             if value.requires_grad and is_grad_enabled():
                 return True
         elif isinstance(value, torch.Tensor):
-            return True
+            return not is_plain(type(value)) or is_watched(values)
     # Only in forward mode does that make a view.
     return not is_inference_mode_enabled() and unpack_dual(PROBE).primal is not PROBE
 

@@ -112,6 +112,7 @@ class Signature:
                     f"the manifest has format {whole['format']!r}, and this stc reads formats "
                     f"{FORMATS[0]} and {FORMATS[1]}; compile the kernel again with this stc"
                 )
+            self.target: str = whole.get("target") or ""
             self.index = choose([kernel["name"] for kernel in whole["kernels"]], name)
             self._read(whole["kernels"][self.index])
         except (ValueError, KeyError, TypeError, SyntaxError) as error:

@@ -39,7 +39,9 @@ def as_array(value: Any) -> Any:
 
 def from_array(array: _host.Array) -> torch.Tensor:
     same_width = array.view(dtype_name(SAME_WIDTH[array.itemsize]))
-    return torch.tensor(same_width).view(getattr(torch, array.dtype.name, torch.uint8))
+    return torch.tensor(same_width, device="cpu").view(
+        getattr(torch, array.dtype.name, torch.uint8)
+    )
 
 
 def tensors_of(signature: Signature, values: Sequence[Any]) -> Iterator[tuple[Buffer, Any]]:
@@ -51,9 +53,13 @@ def tensors_of(signature: Signature, values: Sequence[Any]) -> Iterator[tuple[Bu
             yield part, value
 
 
-def device_of(signature: Signature, values: Sequence[Any], on_gpu: bool) -> torch.device:
-    """`on_gpu` decides for a kernel that takes no tensor."""
+def device_of(
+    signature: Signature, values: Sequence[Any], on_gpu: bool, into: Sequence[Any] = ()
+) -> torch.device:
+    """`on_gpu` decides for a call that has no tensor."""
     tensors = list(tensors_of(signature, values))
+    outs = zip(signature.outputs, into, strict=False)
+    tensors += [(buffer, own) for buffer, own in outs if isinstance(own, torch.Tensor)]
     if not tensors:
         return torch.device("cuda", torch.cuda.current_device()) if on_gpu else torch.device("cpu")
     first, device = tensors[0][0], tensors[0][1].device
