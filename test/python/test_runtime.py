@@ -98,7 +98,7 @@ def test_a_kernel_of_numbers_runs_where_its_result_goes(machine):
 def test_tensors_on_the_wrong_device_are_refused(machine):
     log = machine("sm_90")
     k, x, y = stc.compile(SOURCE, "h100"), at(0x10000, 3, 1024), at(0x20000, 3, 1024)
-    with pytest.raises(ValueError, match="is for sm_90a, and its tensors are on another vendor's"):
+    with pytest.raises(ValueError, match="is for sm_90a, not for its tensors' kind of GPU"):
         k(OnGpu(x, ROCM), 2, out=OnGpu(y, ROCM))
     with pytest.raises(ValueError, match="'y' is not on the device"):
         k(x, 2, out=OnGpu(y, CUDA))

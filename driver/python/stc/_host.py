@@ -84,7 +84,7 @@ def run(
     into: Sequence[Any],
     packed: bool,
 ) -> list[Array]:
-    """Updates the `inout` arrays, and any `into`. With `packed`, results under 8 bits stay bytes."""
+    """Writes `inout` arrays and any `into`. With `packed`, results under 8 bits stay bytes."""
     given = [
         (part, as_numpy(part.name, value) if isinstance(part, Buffer) else value)
         for part, value in zip(signature.inputs, values, strict=True)

@@ -50,7 +50,7 @@ class Launcher:
         self.signature = Signature(compiled.manifest, name)
         if place.kind == (CUDA if self.signature.target.startswith("gfx") else ROCM):
             raise ValueError(
-                f"'{name}' is for {self.signature.target}, and its tensors are on another vendor's GPU"
+                f"'{name}' is for {self.signature.target}, not for its tensors' kind of GPU"
             )
         self.place, self._allocator = place, allocator
         code = _runtime.load(compiled, place.number)
