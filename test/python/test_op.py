@@ -211,8 +211,9 @@ def test_an_out_that_cannot_be_written_is_refused_before_anything_changes():
     k = stc.compile("kernel k(inout c: f32[N]) -> (y: f32[N]) { c += 1\n return c }")
     c, out = np.ones(4, "f4"), np.ones(4, "f4")
     out.flags.writeable = False
-    with pytest.raises(ValueError, match="the array for 'y' is read-only"):
-        k(c, out=out)
+    for each in (out, Foreign(out)):
+        with pytest.raises(ValueError, match="the array for 'y' is read-only"):
+            k(c, out=each)
     with pytest.raises(ValueError, match="'y' is on meta, 'c' on cpu"):
         k(torch.from_numpy(c), out=torch.ones(4, device="meta"))
     assert c.tolist() == [1] * 4

@@ -223,18 +223,25 @@ def test_the_op_aligns_its_tensors(launcher, monkeypatch):
 NORMALIZE = "kernel k(x: f32[M, 1024], n: i8) -> (y: f32[M, 1024]) { return x / max(x) * f32(n) }"
 
 
+def allocates(profile):
+    return any(event.cpu_memory_usage > 0 for event in profile.events())
+
+
 def test_with_out_and_a_workspace_a_call_allocates_nothing_and_stays_in_cpp(launcher, monkeypatch):
     k, log = launcher(NORMALIZE)
     x, y, other = (torch.zeros(100, 1024) for _ in range(3))
     workspace = torch.empty(k.workspace_bytes(x, 1), dtype=torch.uint8)
-    with monkeypatch.context() as patch:
-        patch.setattr(torch, "empty", None)
+    with monkeypatch.context() as patch, torch.profiler.profile(profile_memory=True) as profile:
         assert k(x, 1, out=y, workspace=workspace) is y
         first = stand_ins.calls(log)
         patch.setattr(k, "_run", None)
         version = other._version
         k(y, -128, out=other, workspace=workspace)
     assert ["load", *stand_ins.calls(log)] == first and other._version > version
+    assert not allocates(profile)
+    with torch.profiler.profile(profile_memory=True) as profile:
+        k(x, 1, out=y)
+    assert allocates(profile)
 
 
 @pytest.mark.parametrize(

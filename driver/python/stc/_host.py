@@ -44,12 +44,13 @@ def as_numpy(name: str, value: Any) -> Array:
     if value.__dlpack_device__()[0] in (CUDA, ROCM):
         raise ValueError(f"'{name}' is not on the device of the kernel's first tensor")
     try:
-        return np.from_dlpack(value)
-    except (BufferError, RuntimeError):  # NumPy's DLPack has no bf16 and no smaller float.
         return through_tvm_ffi(name, value)
+    except BufferError:  # Only NumPy asks for the version of DLPack that has read-only tensors.
+        return np.from_dlpack(value)
 
 
 def through_tvm_ffi(name: str, value: Any) -> Array:
+    """NumPy's own DLPack has no bf16 and no smaller float."""
     # Importing it also imports PyTorch, which NumPy's callers should not wait for.
     import tvm_ffi
 
