@@ -67,6 +67,12 @@ def code_goals(measured: Measurements) -> Iterator[Goal]:
     yield "Elements for each thread", "32", f"{elements:.0f}", elements <= 32
 
 
+def scratch_goal(what: str, measured: Sequence[Product | Attention]) -> Goal:
+    worst = max(measured, key=lambda x: x.scratch_bytes)
+    where = f" ({worst.name} on {worst.target})" if worst.scratch_bytes else ""
+    return f"Scratch bytes of {what}", "0", f"{worst.scratch_bytes}{where}", not worst.scratch_bytes
+
+
 def product_goals(measured: Sequence[Product]) -> Iterator[Goal]:
     ratios = {(x.name, x.target): x.ours.cost / x.theirs.loops.cost for x in measured if x.theirs}
     for target in dict.fromkeys(target for _, target in ratios):
@@ -76,12 +82,7 @@ def product_goals(measured: Sequence[Product]) -> Iterator[Goal]:
     (name, target), most = max(ratios.items(), key=lambda item: item[1])
     figure = f"{most:.2f} x ({name} on {target})"
     yield "Main loop of a product, worst", "1.15 x Triton", figure, most <= 1.15
-    worst = max(measured, key=lambda x: x.scratch_bytes)
-    figure = (
-        f"{worst.scratch_bytes} ({worst.name} on {worst.target})" if worst.scratch_bytes else "0"
-    )
-    spills = worst.scratch_bytes > 0
-    yield "Scratch bytes of products", "0", figure if spills else "0", not spills
+    yield scratch_goal("products", measured)
 
 
 def shape_goals(measured: Sequence[Summary]) -> Iterator[Goal]:
@@ -104,11 +105,7 @@ def attention_goals(measured: Sequence[Attention]) -> Iterator[Goal]:
         mean = statistics.geometric_mean(ours.whole / best.counts.whole for ours, _, best in loops)
         what = f"Main loop of attention on {target}, geometric mean"
         yield what, "0.90 x Triton", f"{mean:.2f} x", mean <= 0.9
-    worst = max(measured, key=lambda x: x.scratch_bytes)
-    figure = (
-        f"{worst.scratch_bytes} ({worst.name} on {worst.target})" if worst.scratch_bytes else "0"
-    )
-    yield "Scratch bytes of attention", "0", figure, worst.scratch_bytes == 0
+    yield scratch_goal("attention", measured)
     worst = max(measured, key=lambda x: x.seconds_to_compile)
     figure = f"{worst.seconds_to_compile:.2f} s ({worst.name} on {worst.target})"
     yield "CPU time to compile attention, worst", "1 s", figure, worst.seconds_to_compile < 1

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import stc
 import torch
-import tvm_ffi
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import make_fx
@@ -188,32 +187,3 @@ def test_a_default_device_hides_nothing_that_has_to_see_a_call():
         assert_only_backward_fails(k(Weight(x), 2), [2, 2])
         k(Watching(x, requires_grad=False), 2)
     assert any(name.startswith("stc.k_") for name in seen)
-
-
-class Foreign:
-    """Another library's tensor."""
-
-    def __init__(self, tensor):
-        self.__dlpack__, self.__dlpack_device__ = tensor.__dlpack__, tensor.__dlpack_device__
-
-
-@pytest.mark.parametrize("wrap", [Foreign, tvm_ffi.from_dlpack])
-@pytest.mark.parametrize(("kind", "dtype"), [("f32", torch.float32), ("bf16", torch.bfloat16)])
-def test_any_dlpack_tensor_serves_on_the_cpu(wrap, kind, dtype):
-    k = stc.compile(f"kernel k(inout c: {kind}[N]) -> (y: {kind}[N]) {{ c += 1\n return c * 2 }}")
-    c, y = torch.arange(6, dtype=dtype), torch.zeros(3, dtype=dtype)
-    out = wrap(y)
-    assert k(wrap(c[::2]), out=out) is out
-    assert (c.tolist(), y.tolist()) == ([1, 1, 3, 3, 5, 5], [2, 6, 10])
-
-
-def test_an_out_that_cannot_be_written_is_refused_before_anything_changes():
-    k = stc.compile("kernel k(inout c: f32[N]) -> (y: f32[N]) { c += 1\n return c }")
-    c, out = np.ones(4, "f4"), np.ones(4, "f4")
-    out.flags.writeable = False
-    for each in (out, Foreign(out)):
-        with pytest.raises(ValueError, match="the array for 'y' is read-only"):
-            k(c, out=each)
-    with pytest.raises(ValueError, match="'y' is on meta, 'c' on cpu"):
-        k(torch.from_numpy(c), out=torch.ones(4, device="meta"))
-    assert c.tolist() == [1] * 4

@@ -2,6 +2,7 @@
 
 import sys
 
+import numpy as np
 import pytest
 import stc
 import torch
@@ -288,7 +289,7 @@ def test_out_takes_each_result_on_the_cpu_too(prepare):
     assert (top.tolist(), codes.tolist()) == ([3] * 3, [[0x77] * 16] * 3)
     with pytest.raises(TypeError, match=r"out= takes the results of step: \(r, top\)"):
         step(total, q, 2, out=top)
-    with pytest.raises(ValueError, match=r"out=: expected (torch.)?float32\[3\], found"):
+    with pytest.raises(ValueError, match=r"out=: expected float32\[3\], found"):
         step(total, q, 2, out=((codes, scales), top[1:]))
 
 
@@ -308,3 +309,32 @@ def test_a_parameter_may_be_called_out():
         "kernel k(out: f32[N], workspace: f32) -> (y: f32[N]) { return out + workspace }"
     )
     assert k(out=torch.ones(1), workspace=2) == 3
+
+
+class Foreign:
+    """Another library's tensor."""
+
+    def __init__(self, tensor):
+        self.__dlpack__, self.__dlpack_device__ = tensor.__dlpack__, tensor.__dlpack_device__
+
+
+@pytest.mark.parametrize("wrap", [Foreign, tvm_ffi.from_dlpack])
+@pytest.mark.parametrize(("kind", "dtype"), [("f32", torch.float32), ("bf16", torch.bfloat16)])
+def test_any_dlpack_tensor_serves_on_the_cpu(wrap, kind, dtype):
+    k = stc.compile(f"kernel k(inout c: {kind}[N]) -> (y: {kind}[N]) {{ c += 1\n return c * 2 }}")
+    c, y = torch.arange(6, dtype=dtype), torch.zeros(3, dtype=dtype)
+    out = wrap(y)
+    assert k(wrap(c[::2]), out=out) is out
+    assert (c.tolist(), y.tolist()) == ([1, 1, 3, 3, 5, 5], [2, 6, 10])
+
+
+def test_an_out_that_cannot_be_written_is_refused_before_anything_changes():
+    k = stc.compile("kernel k(inout c: f32[N]) -> (y: f32[N]) { c += 1\n return c }")
+    c, out = np.ones(4, "f4"), np.ones(4, "f4")
+    out.flags.writeable = False
+    for each in (out, Foreign(out)):
+        with pytest.raises(ValueError, match="the array for 'y' is read-only"):
+            k(c, out=each)
+    with pytest.raises(ValueError, match="'y' is on meta, 'c' on cpu"):
+        k(torch.from_numpy(c), out=torch.ones(4, device="meta"))
+    assert c.tolist() == [1] * 4

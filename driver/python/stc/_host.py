@@ -58,13 +58,7 @@ def through_tvm_ffi(name: str, value: Any) -> Array:
 
     owner = tvm_ffi.from_dlpack(value)
     layout, region = view_of(name, owner)
-    interface = {
-        "version": 3,
-        "data": (region.address, False),
-        "shape": layout.shape,
-        "strides": region.strides,
-        "typestr": f"|V{region.element_bytes}",
-    }
+    interface = region.__array_interface__ | {"data": (region.address, False)}  # Not read-only
     memory = np.asarray(types.SimpleNamespace(__array_interface__=interface, owner=owner))
     return memory.view(np.uint8 if layout.dtype.endswith("_x2") else dtype_named(layout.dtype))
 
@@ -85,7 +79,10 @@ def run(
     into: Sequence[Any],
     packed: bool,
 ) -> list[Array]:
-    """Writes `inout` arrays and any `into`. With `packed`, results under 8 bits stay bytes."""
+    """Updates the `inout` arrays. With `packed`, results under 8 bits stay bytes.
+
+    If `into` has arrays, the results go there and none is returned.
+    """
     given = [
         (part, as_numpy(part.name, value) if isinstance(part, Buffer) else value)
         for part, value in zip(signature.inputs, values, strict=True)
@@ -93,6 +90,7 @@ def run(
     arrays = {part.name: value for part, value in given if isinstance(part, Buffer)}
     outs = {b.name: as_numpy(b.name, own) for b, own in zip(signature.outputs, into, strict=False)}
     sizes = sizes_of(signature, {n: Layout(a.dtype.name, a.shape) for n, a in arrays.items()})
+    arrays |= outs
     for buffer in signature.buffers:
         sizes |= dict.fromkeys(buffer.strides, 0)  # `stc run` chooses strides that will do.
     check_requirements(signature, sizes)
@@ -111,7 +109,7 @@ def run(
     # The command works on copies, but a call that passes here should pass on a GPU.
     regions = {
         name: Region(array.ctypes.data, array.shape, array.strides, array.itemsize)
-        for name, array in (arrays | outs).items()
+        for name, array in arrays.items()
     }
     refuse_overlaps([*signature.inouts, *outs], regions)
 
@@ -139,8 +137,9 @@ def run(
 
     for buffer in signature.buffers:
         if buffer.role == "inout" or buffer.name in outs:
-            array = (arrays | outs)[buffer.name]
+            array = arrays[buffer.name]
             array[...] = result(buffer, array.dtype.name != buffer.element.dtype).reshape(
                 array.shape
             )
-    return [result(buffer, packed and buffer.element.bits < 8) for buffer in signature.outputs]
+    new = () if into else signature.outputs
+    return [result(buffer, packed and buffer.element.bits < 8) for buffer in new]

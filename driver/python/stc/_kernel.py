@@ -163,9 +163,8 @@ class Kernel:
     def _first_tensor(self, values: Sequence[Any], into: Sequence[Any] = ()) -> Any:
         """It decides where a call runs."""
         pairs = zip(self._signature.inputs, values, strict=True)
-        return next(
-            iter([*(value for part, value in pairs if isinstance(part, Buffer)), *into]), None
-        )
+        tensors = (value for part, value in pairs if isinstance(part, Buffer))
+        return next(tensors, into[0] if into else None)
 
     def _takes_pytorchs(self, values: Sequence[Any], into: Sequence[Any]) -> bool:
         if (first := self._first_tensor(values, into)) is None:

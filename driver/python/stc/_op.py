@@ -52,11 +52,13 @@ def is_watched(values: Sequence[Any]) -> bool:
     if is_compiling() or (has_torch_function(values) and is_overridden(values)) or is_tracing():
         return True
     for value in values:
-        if type(value) in PLAIN_TENSORS:
-            if value.requires_grad and is_grad_enabled():
+        if type(value) not in PLAIN_TENSORS:
+            if not isinstance(value, torch.Tensor):
+                continue
+            if not is_plain(type(value)):
                 return True
-        elif isinstance(value, torch.Tensor):
-            return not is_plain(type(value)) or is_watched(values)
+        if value.requires_grad and is_grad_enabled():
+            return True
     # Only in forward mode does that make a view.
     return not is_inference_mode_enabled() and unpack_dual(PROBE).primal is not PROBE
 
